@@ -1,0 +1,77 @@
+//! The command line: one module a command.
+
+mod completions;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand, ValueEnum};
+
+use crate::input::InputError;
+use crate::text;
+
+/// Finds out where and why Kubernetes nodes cannot reach AWS, and what to change.
+#[derive(Parser)]
+#[command(name = "egress-probe", version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print a shell completion script
+    Completions(completions::Args),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum Output {
+    #[default]
+    Text,
+    Json,
+}
+
+/// A command's exit code, or the one message that goes with exit code 2.
+type Outcome = Result<ExitCode, InputError>;
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    // It fails only if a provider is installed already.
+    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+    let outcome = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .map_err(|error| InputError::new(format!("cannot start the runtime: {error}")))
+        .and_then(|runtime| {
+            let outcome = runtime.block_on(dispatch(cli.command));
+            runtime.shutdown_background();
+            outcome
+        });
+    outcome.unwrap_or_else(|error| {
+        note(&format!("error: {error}"));
+        ExitCode::from(2)
+    })
+}
+
+async fn dispatch(command: Command) -> Outcome {
+    match command {
+        Command::Completions(args) => Ok(completions::run(&args)),
+    }
+}
+
+/// Writes to standard output. Unlike `print!`, it survives a reader that has gone, such as `head`.
+fn print(output: &str) {
+    let _ = std::io::stdout().lock().write_all(output.as_bytes());
+}
+
+fn print_json(value: &impl serde::Serialize) {
+    print(&(serde_json::to_string_pretty(value).unwrap_or_default() + "\n"));
+}
+
+/// Writes a message to standard error, with control characters escaped.
+fn note(message: &str) {
+    let mut stderr = std::io::stderr().lock();
+    for line in message.lines() {
+        let _ = writeln!(stderr, "{}", text::printable(line));
+    }
+}

@@ -1,0 +1,72 @@
+//! Reading the files that people write, and telling them what is wrong.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+pub const MAX_FILE_BYTES: u64 = 4 << 20;
+
+/// One message that names the file, the place and the mend.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct InputError(String);
+
+impl InputError {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self(message.into())
+    }
+
+    pub fn in_file(path: &Path, message: impl std::fmt::Display) -> Self {
+        Self(format!("{}: {message}", path.display()))
+    }
+
+    pub fn at_line(path: &Path, line: usize, message: impl std::fmt::Display) -> Self {
+        Self(format!("{}: line {line}: {message}", path.display()))
+    }
+}
+
+/// Reads a text file in UTF-8 or UTF-16, without its byte order mark and with `\n` line ends.
+pub fn read_text(path: &Path) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        let message = format!("it is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20);
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
+    }
+    Ok(decode(&bytes))
+}
+
+/// Bytes that are not valid become U+FFFD: harmless in a comment, and refused in a name.
+pub fn decode(bytes: &[u8]) -> String {
+    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        let units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(unit).collect();
+        String::from_utf16_lossy(&units)
+    };
+    let text = match bytes {
+        [0xFF, 0xFE, ..] | [1..=0x7F, 0, ..] => utf16(bytes, u16::from_le_bytes),
+        [0xFE, 0xFF, ..] | [0, 1..=0x7F, ..] => utf16(bytes, u16::from_be_bytes),
+        _ => String::from_utf8_lossy(bytes).into_owned(),
+    };
+    text.trim_start_matches('\u{FEFF}').replace("\r\n", "\n").replace('\r', "\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_encoding_gives_the_same_text() {
+        let saved = "\u{FEFF}a: é\r\nb: 2\r\n";
+        let little: Vec<u8> = saved.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let big: Vec<u8> = saved.encode_utf16().flat_map(u16::to_be_bytes).collect();
+        for bytes in [saved.as_bytes(), &little, &big, &little[2..], &big[2..]] {
+            assert_eq!(decode(bytes), "a: é\nb: 2\n");
+        }
+    }
+
+    #[test]
+    fn an_endless_file_is_refused() {
+        let error = read_text(Path::new("/dev/zero")).unwrap_err();
+        assert_eq!(error.kind(), io::ErrorKind::FileTooLarge);
+    }
+}

@@ -1,0 +1,20 @@
+//! The parts of the `egress-probe` binary. This library exists for its tests and is not an API.
+#![doc(hidden)]
+
+pub mod cause;
+
+pub mod cli;
+
+pub mod dns;
+
+pub mod environment;
+
+pub mod input;
+
+pub mod plan;
+
+pub mod report;
+
+pub mod text;
+
+pub mod wire;

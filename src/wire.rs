@@ -1,0 +1,89 @@
+//! The one place that opens sockets towards targets and nameservers.
+
+use std::io;
+use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
+
+use socket2::{Domain, Socket, Type};
+use tokio::net::{TcpSocket, TcpStream, UdpSocket};
+
+use crate::report::Reason;
+
+type Detour = dyn Fn(SocketAddr) -> SocketAddr + Send + Sync;
+
+#[derive(Clone, Default)]
+pub struct Wire {
+    detour: Option<Arc<Detour>>,
+}
+
+impl Wire {
+    /// Sends all traffic where `detour` says. The demo keeps a whole VPC on loopback this way.
+    pub fn detoured(detour: impl Fn(SocketAddr) -> SocketAddr + Send + Sync + 'static) -> Self {
+        Self { detour: Some(Arc::new(detour)) }
+    }
+
+    fn open(&self, peer: SocketAddr, kind: Type) -> io::Result<(Socket, SocketAddr)> {
+        let peer = self.detour.as_ref().map_or(peer, |detour| detour(peer));
+        Ok((Socket::new(Domain::for_address(peer), kind.nonblocking(), None)?, peer))
+    }
+
+    /// A connected socket on a fresh port.
+    pub fn udp(&self, peer: SocketAddr) -> io::Result<UdpSocket> {
+        let (socket, peer) = self.open(peer, Type::DGRAM)?;
+        socket.connect(&peer.into())?;
+        UdpSocket::from_std(socket.into())
+    }
+
+    /// Connects from a fresh port. The caller sets the deadline.
+    pub async fn tcp(&self, peer: SocketAddr, mss: Option<u32>) -> io::Result<TcpStream> {
+        let (socket, peer) = self.open(peer, Type::STREAM)?;
+        socket.set_tcp_nodelay(true)?;
+        if let Some(mss) = mss {
+            socket.set_tcp_mss(mss)?;
+        }
+        TcpSocket::from_std_stream(socket.into()).connect(peer).await
+    }
+
+    /// Asks the routing table, and sends nothing.
+    pub fn has_route(&self, address: IpAddr) -> bool {
+        let source = self.open((address, 443).into(), Type::DGRAM).and_then(|(socket, peer)| {
+            socket.connect(&peer.into())?;
+            socket.local_addr()
+        });
+        match source.map(|source| source.as_socket_ipv6()) {
+            // A default route is of no use to a host that has only a link-local address.
+            Ok(Some(source)) => !source.ip().is_unicast_link_local(),
+            Ok(None) => true,
+            Err(error) => is_exhaustion(&error),
+        }
+    }
+}
+
+fn is_exhaustion(error: &io::Error) -> bool {
+    matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE | libc::ENOBUFS | libc::ENOMEM))
+}
+
+pub fn reason_for(error: &io::Error) -> Reason {
+    if is_exhaustion(error) {
+        return Reason::Local;
+    }
+    match error.raw_os_error() {
+        Some(libc::ETIMEDOUT) => Reason::Timeout,
+        Some(libc::ECONNREFUSED) => Reason::Refused,
+        Some(libc::ECONNRESET | libc::ECONNABORTED | libc::EPIPE) => Reason::Reset,
+        // EINVAL is a blackhole route; EPERM and EACCES are the node's own firewall.
+        Some(
+            libc::ENETUNREACH
+            | libc::EHOSTUNREACH
+            | libc::EHOSTDOWN
+            | libc::ENETDOWN
+            | libc::EAFNOSUPPORT
+            | libc::EADDRNOTAVAIL
+            | libc::EINVAL
+            | libc::EPERM
+            | libc::EACCES,
+        ) => Reason::Unreachable,
+        _ if error.kind() == io::ErrorKind::UnexpectedEof => Reason::Closed,
+        _ => Reason::Other,
+    }
+}
