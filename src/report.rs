@@ -2,13 +2,14 @@
 
 use std::net::{IpAddr, SocketAddr};
 
+use ipnet::IpNet;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, IntoStaticStr};
 
 use crate::cause::Cause;
 use crate::dns::Query;
-use crate::plan::{Network, Scope};
+use crate::plan::{Expect, Network, Protocol, Scope};
 
 pub const VERSION: u32 = 1;
 
@@ -26,6 +27,9 @@ pub struct Report {
     pub zone_id: Option<String>,
     #[serde(default)]
     pub node_pool: Option<String>,
+    /// The configured ranges that count as private.
+    #[serde(default)]
+    pub vpc_cidrs: Vec<IpNet>,
     #[serde(default)]
     pub policies: Vec<PolicyReport>,
     /// One for each target and policy, in the plan's order.
@@ -69,8 +73,12 @@ pub struct TargetResult {
     pub scope: Scope,
     pub host: String,
     pub port: u16,
+    pub protocol: Protocol,
+    /// The name sent and verified in TLS, if it is not the host.
+    pub server_name: Option<String>,
     pub dns_policy: String,
     pub required: bool,
+    pub expect: Expect,
     pub status: Status,
     pub path: Path,
     /// `None` exactly when the status is `ok`.
