@@ -9,6 +9,8 @@ pub mod dns;
 
 pub mod environment;
 
+pub mod export;
+
 pub mod input;
 
 pub mod plan;

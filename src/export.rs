@@ -1,0 +1,7 @@
+//! The outputs. Each renders the same report.
+
+pub mod server;
+
+mod summary;
+
+pub mod terminal;
