@@ -78,8 +78,20 @@ prometheusRule:
   enabled: false
   namespace: ""
   additionalLabels: {}
-  failingShare: 0.25
+  # A required target pages when it fails on two nodes and this share of a zone or of the cluster.
+  failingShare: 0.2
+  # Where your copy of docs/runbooks.md is served; each alert adds its own anchor.
   runbookUrl: ""
+  # For the warnings: see docs/alerts.md.
+  thresholds:
+    timeoutsPerMinute: 0.1
+    dnsSeconds: 0.5
+    connectSeconds: 0.5
+    tlsSeconds: 1
+    certificateDays: 14
+  # Added to every alert, such as {team: platform}.
+  alertLabels: {}
+  disabledAlerts: []
 
 dashboards:
   enabled: false
