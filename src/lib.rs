@@ -5,6 +5,8 @@ pub mod cause;
 
 pub mod cli;
 
+pub mod cluster;
+
 pub mod dns;
 
 pub mod environment;

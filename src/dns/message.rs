@@ -1,0 +1,185 @@
+//! Questions to bytes, and bytes to replies.
+
+use std::io;
+use std::net::IpAddr;
+
+use hickory_resolver::proto::op::{self, Edns, Header, Message, MessageType, ResponseCode};
+use hickory_resolver::proto::rr::{self, Name, RData, Record};
+use hickory_resolver::proto::serialize::binary::{BinDecodable, BinDecoder};
+
+use super::lookup::{Outcome, RecordType, Transport};
+use super::tuning::Tuning;
+use crate::report::Reason;
+use crate::wire;
+
+/// Recursive resolvers give up on a longer chain.
+const MAX_ALIASES: usize = 16;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Records {
+    pub addresses: Vec<IpAddr>,
+    pub aliases: Vec<String>,
+}
+
+/// What came of one send, in as much detail as any client tells apart.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Reply {
+    /// With at least one address.
+    Answer(Records),
+    Nodata,
+    /// Records, such as a CNAME, but no address.
+    AliasOnly,
+    /// Empty, from a server that neither recurses nor has authority.
+    Lame,
+    Nxdomain,
+    Servfail,
+    Refused,
+    NotImplemented,
+    /// FORMERR, and the codes that make no sense for a query.
+    OtherCode,
+    Truncated,
+    Malformed,
+    Timeout,
+    PortClosed,
+    Unreachable,
+    Local,
+}
+
+impl Reply {
+    pub fn outcome(&self) -> Outcome {
+        match self {
+            Self::Answer(_) => Outcome::Answer,
+            Self::Nodata | Self::AliasOnly => Outcome::Nodata,
+            Self::Nxdomain => Outcome::Nxdomain,
+            Self::Servfail => Outcome::Servfail,
+            Self::Refused => Outcome::Refused,
+            Self::Lame | Self::NotImplemented | Self::OtherCode | Self::Malformed => Outcome::Error,
+            Self::Truncated => Outcome::Truncated,
+            Self::Timeout => Outcome::Timeout,
+            Self::PortClosed | Self::Unreachable => Outcome::Unreachable,
+            Self::Local => Outcome::Local,
+        }
+    }
+
+    /// Why a lookup that ends with this reply has failed.
+    pub fn reason(&self) -> Reason {
+        match self {
+            Self::Nodata | Self::AliasOnly => Reason::Nodata,
+            Self::Nxdomain => Reason::Nxdomain,
+            Self::Servfail => Reason::Servfail,
+            Self::Refused | Self::PortClosed => Reason::Refused,
+            Self::Malformed => Reason::Malformed,
+            // A truncated reply is the last only when no time was left for TCP.
+            Self::Timeout | Self::Truncated => Reason::Timeout,
+            Self::Unreachable => Reason::Unreachable,
+            Self::Local => Reason::Local,
+            Self::Answer(_) | Self::Lame | Self::NotImplemented | Self::OtherCode => Reason::Other,
+        }
+    }
+}
+
+impl From<io::Error> for Reply {
+    fn from(error: io::Error) -> Self {
+        match wire::reason_for(&error) {
+            Reason::Local => Self::Local,
+            Reason::Timeout => Self::Timeout,
+            Reason::Refused => Self::PortClosed,
+            // No free port, or no room in the socket's buffer.
+            _ if error.kind() == io::ErrorKind::WouldBlock => Self::Local,
+            _ => Self::Unreachable,
+        }
+    }
+}
+
+/// Whether a name with a final dot fits in a question.
+pub fn is_valid_name(name: &str) -> bool {
+    name.len() <= 254 && name.split_terminator('.').all(|label| (1..=63).contains(&label.len()))
+}
+
+/// One question under one id.
+pub struct Question {
+    id: u16,
+    query: op::Query,
+}
+
+impl Question {
+    /// The question and its bytes, unless the name is not valid.
+    pub fn encode(name: &str, record_type: RecordType, tuning: &Tuning) -> Option<(Self, Vec<u8>)> {
+        let name = Name::from_labels(name.split_terminator('.').map(str::as_bytes)).ok()?;
+        let record_type = match record_type {
+            RecordType::A => rr::RecordType::A,
+            RecordType::Aaaa => rr::RecordType::AAAA,
+        };
+        let mut message = Message::query();
+        message.metadata.recursion_desired = true;
+        message.metadata.authentic_data = tuning.trust_ad;
+        message.add_query(op::Query::query(name, record_type));
+        if let Some(bytes) = tuning.edns_bytes {
+            let mut edns = Edns::new();
+            edns.set_max_payload(bytes);
+            message.set_edns(edns);
+        }
+        let bytes = message.to_vec().ok()?;
+        Some((Self { id: message.metadata.id, query: message.queries.pop()? }, bytes))
+    }
+
+    /// `None` if the bytes are no reply to this question. Only the answer section is read.
+    pub fn read_reply(&self, bytes: &[u8], transport: Transport) -> Option<Reply> {
+        let mut decoder = BinDecoder::new(bytes);
+        let Header { metadata, counts } = Header::read(&mut decoder).ok()?;
+        if metadata.id != self.id
+            || metadata.message_type != MessageType::Response
+            || counts.queries != 1
+            || op::Query::read(&mut decoder).ok()? != self.query
+        {
+            return None;
+        }
+        let may_know = metadata.authoritative || metadata.recursion_available;
+        Some(match metadata.response_code {
+            _ if metadata.truncation && transport == Transport::Udp => Reply::Truncated,
+            ResponseCode::NoError if counts.answers > 0 => {
+                self.read_answers(&mut decoder, counts.answers)
+            }
+            ResponseCode::NoError if may_know || counts.additionals > 0 => Reply::Nodata,
+            ResponseCode::NoError => Reply::Lame,
+            ResponseCode::NXDomain => Reply::Nxdomain,
+            ResponseCode::ServFail => Reply::Servfail,
+            ResponseCode::Refused => Reply::Refused,
+            ResponseCode::NotImp => Reply::NotImplemented,
+            _ => Reply::OtherCode,
+        })
+    }
+
+    /// Like the clients, takes every address of the type asked, whatever its owner's name.
+    fn read_answers(&self, decoder: &mut BinDecoder<'_>, count: u16) -> Reply {
+        let mut addresses = Vec::new();
+        let mut links = Vec::new();
+        for _ in 0..count {
+            let Ok(record) = Record::read(decoder) else { return Reply::Malformed };
+            match (record.data, self.query.query_type) {
+                (RData::A(address), rr::RecordType::A) => addresses.push(address.0.into()),
+                (RData::AAAA(address), rr::RecordType::AAAA) => {
+                    addresses.push(address.0.to_canonical());
+                }
+                (RData::CNAME(target), _) if links.len() < MAX_ALIASES => {
+                    links.push((record.name, target.0));
+                }
+                _ => {}
+            }
+        }
+        if addresses.is_empty() {
+            return Reply::AliasOnly;
+        }
+        Reply::Answer(Records { addresses, aliases: chain(self.query.name.clone(), links) })
+    }
+}
+
+/// Follows CNAMEs in whatever order they came. Each is used once, so a loop ends.
+fn chain(mut name: Name, mut links: Vec<(Name, Name)>) -> Vec<String> {
+    let mut aliases = Vec::new();
+    while let Some(index) = links.iter().position(|(owner, _)| *owner == name) {
+        name = links.swap_remove(index).1;
+        aliases.push(name.to_ascii().to_ascii_lowercase());
+    }
+    aliases
+}

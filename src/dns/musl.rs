@@ -1,0 +1,192 @@
+//! musl's resolver, as of 1.2.4: it asks every server at once, and only NXDOMAIN moves it on.
+
+use std::future::poll_fn;
+use std::pin::pin;
+use std::task::Poll;
+
+use futures_util::FutureExt;
+use futures_util::future::select_all;
+use futures_util::stream::{FuturesUnordered, StreamExt};
+use tokio::time::{Instant, sleep_until};
+
+use super::exchange::{Channel, Pair, Session};
+use super::lookup::RecordType;
+use super::message::Reply;
+use super::resolver::Retries;
+use super::search::{Step, Verdict};
+
+const BOTH: [RecordType; 2] = [RecordType::A, RecordType::Aaaa];
+/// How often a SERVFAIL is resent at once, between two timed resends.
+const QUICK_RESENDS: u32 = 4;
+
+enum Event {
+    /// From the server at this index.
+    Udp(usize, Result<(RecordType, Reply), Reply>),
+    Tcp(RecordType, Reply),
+    RoundOver,
+}
+
+pub async fn resolve(session: &Session<'_>, name: &str) -> Verdict {
+    let started = Instant::now();
+    let end = session.after(session.tuning.timeout);
+    let mut asking = Asking::new(session, name);
+    let mut streams = FuturesUnordered::new();
+    'name: for round in 1..=session.attempts() {
+        asking.send_unanswered();
+        let round_end = end.min(started + session.tuning.timeout * round / session.attempts());
+        let mut timer = pin!(sleep_until(round_end));
+        loop {
+            if asking.is_over(streams.is_empty()) {
+                break 'name;
+            }
+            let mut datagrams =
+                select_all(asking.channels.iter_mut().map(|channel| Box::pin(channel.receive())));
+            let event = poll_fn(|context| {
+                if let Poll::Ready(Some((record_type, reply))) = streams.poll_next_unpin(context) {
+                    Poll::Ready(Event::Tcp(record_type, reply))
+                } else if let Poll::Ready((received, index, _)) = datagrams.poll_unpin(context) {
+                    Poll::Ready(Event::Udp(index, received))
+                } else {
+                    timer.as_mut().poll(context).map(|()| Event::RoundOver)
+                }
+            })
+            .await;
+            drop(datagrams);
+            match event {
+                Event::Udp(index, Ok((record_type, reply))) => {
+                    if asking.hear(index, record_type, reply) {
+                        let stream =
+                            session.one_over_tcp(session.servers[index], name, record_type, end);
+                        streams.push(stream.map(move |reply| (record_type, reply)));
+                    }
+                }
+                Event::Udp(_, Err(failure)) => asking.note_socket(&failure),
+                Event::Tcp(record_type, reply) => asking.hear_tcp(record_type, reply),
+                Event::RoundOver => break,
+            }
+        }
+        asking.channels.iter_mut().for_each(Channel::time_out);
+        if round_end == end {
+            // They end at the same instant, and must be polled to record that.
+            while let Some((record_type, reply)) = streams.next().await {
+                asking.hear_tcp(record_type, reply);
+            }
+            break;
+        }
+    }
+    asking.verdict()
+}
+
+/// One name's two questions.
+struct Asking<'a> {
+    name: &'a str,
+    retries: Retries,
+    channels: Vec<Channel<'a>>,
+    /// `Truncated` while TCP is under way.
+    accepted: Pair,
+    /// musl ignores these and times out. They are kept to say why.
+    ignored: Pair,
+    quick_resends: u32,
+    gave_up: bool,
+}
+
+impl<'a> Asking<'a> {
+    fn new(session: &'a Session<'a>, name: &'a str) -> Self {
+        Self {
+            name,
+            retries: session.retries,
+            channels: session.servers.iter().map(|&server| Channel::new(session, server)).collect(),
+            accepted: Pair::default(),
+            ignored: Pair::default(),
+            quick_resends: 0,
+            gave_up: false,
+        }
+    }
+
+    fn send_unanswered(&mut self) {
+        self.quick_resends = if self.retries == Retries::Never { 0 } else { QUICK_RESENDS };
+        for record_type in BOTH {
+            if self.accepted.slot(record_type).is_none() {
+                (0..self.channels.len()).for_each(|index| self.send(index, record_type));
+            }
+        }
+    }
+
+    fn send(&mut self, index: usize, record_type: RecordType) {
+        if let Err(failure) = self.channels[index].send(self.name, record_type) {
+            self.note_socket(&failure);
+        }
+    }
+
+    fn note_socket(&mut self, failure: &Reply) {
+        if *failure == Reply::Local {
+            self.accepted.a = Some(Reply::Local);
+            self.gave_up = true;
+        }
+        for record_type in BOTH {
+            self.ignored.slot(record_type).get_or_insert_with(|| failure.clone());
+        }
+    }
+
+    /// Returns whether the question must now be asked over TCP.
+    fn hear(&mut self, index: usize, record_type: RecordType, reply: Reply) -> bool {
+        if self.accepted.slot(record_type).is_some() {
+            return false;
+        }
+        if matches!(
+            reply,
+            Reply::Servfail | Reply::Refused | Reply::NotImplemented | Reply::OtherCode
+        ) {
+            if reply == Reply::Servfail && self.quick_resends > 0 {
+                self.quick_resends -= 1;
+                self.send(index, record_type);
+            }
+            *self.ignored.slot(record_type) = Some(reply);
+            return false;
+        }
+        self.channels.iter_mut().for_each(|channel| channel.abandon(record_type));
+        *self.accepted.slot(record_type).insert(reply) == Reply::Truncated
+    }
+
+    fn hear_tcp(&mut self, record_type: RecordType, reply: Reply) {
+        // A connection that times out does so with the whole name, which ends by itself.
+        self.gave_up |= !reply.outcome().is_usable() && reply != Reply::Timeout;
+        *self.accepted.slot(record_type) = Some(reply);
+    }
+
+    fn is_over(&self, tcp_is_idle: bool) -> bool {
+        let is_answered = self.accepted.a.is_some() && self.accepted.aaaa.is_some();
+        let is_hopeless =
+            self.retries == Retries::Never && !self.channels.iter().any(Channel::is_waiting);
+        self.gave_up || (tcp_is_idle && (is_answered || is_hopeless))
+    }
+
+    fn verdict(mut self) -> Verdict {
+        let [a, aaaa] = BOTH.map(|record_type| {
+            let heard = self.accepted.slot(record_type).take();
+            heard.or(self.ignored.slot(record_type).take()).unwrap_or(Reply::Timeout)
+        });
+        judge(a, aaaa)
+    }
+}
+
+/// musl needs NOERROR for both questions, and looks at A's reply first.
+fn judge(a: Reply, aaaa: Reply) -> Verdict {
+    let replies = [&a, &aaaa];
+    if replies.contains(&&Reply::Local) {
+        return Verdict::of(a, aaaa, Step::Stop);
+    }
+    // A question that is still on TCP was cut short by the failure of the other.
+    let is_noerror = |reply: &Reply| {
+        matches!(reply, Reply::Answer(_) | Reply::Nodata | Reply::AliasOnly | Reply::Malformed)
+    };
+    match replies
+        .into_iter()
+        .filter(|reply| !is_noerror(reply))
+        .min_by_key(|reply| **reply == Reply::Truncated)
+    {
+        Some(Reply::Nxdomain) => Verdict::Missed(Reply::Nxdomain.reason(), Step::NextName),
+        Some(failure) => Verdict::Missed(failure.reason(), Step::Stop),
+        None => Verdict::of(a, aaaa, Step::Stop),
+    }
+}

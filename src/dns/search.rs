@@ -1,0 +1,130 @@
+//! The search walk: which names a client asks, and where it goes when one has no address.
+
+use super::lookup::{Answer, LookupFailure};
+use super::message::{self, Records, Reply};
+use super::tuning::Tuning;
+use crate::plan::DnsClient;
+use crate::report::Reason;
+
+/// musl drops a longer line of resolv.conf whole.
+const MUSL_LINE_BYTES: usize = 255;
+
+/// The names to ask for `host`, in order and with final dots.
+pub fn candidates(
+    client: DnsClient,
+    tuning: &Tuning,
+    search: &[String],
+    host: &str,
+) -> Vec<String> {
+    let dots = host.matches('.').count();
+    let absolute_first = dots >= tuning.ndots;
+    let line_bytes = "search\n".len() + search.iter().map(|domain| domain.len() + 1).sum::<usize>();
+    let musl_skips = client == DnsClient::Musl && (absolute_first || line_bytes > MUSL_LINE_BYTES);
+    let search = if host.ends_with('.') || musl_skips { &[] } else { search };
+
+    let mut names = Vec::with_capacity(search.len() + 1);
+    names.extend(search.iter().map(|domain| [host, ".", domain, "."].concat()));
+    if absolute_first {
+        names.insert(0, absolute(host));
+    } else if dots > 0 || search.is_empty() || tuning.asks_top_level {
+        names.push(absolute(host));
+    }
+    names.retain(|name| message::is_valid_name(name));
+    names
+}
+
+pub fn absolute(host: &str) -> String {
+    [host.strip_suffix('.').unwrap_or(host), "."].concat()
+}
+
+/// Where the walk goes after a name that gave no address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    NextName,
+    /// After a suffix, only the absolute name is left, if it has not been asked.
+    LeaveSuffixes,
+    Stop,
+}
+
+/// What a client makes of one name.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Found(Records),
+    Missed(Reason, Step),
+}
+
+impl Verdict {
+    /// Any address of either family is success.
+    pub fn of(a: Reply, aaaa: Reply, otherwise: Step) -> Self {
+        match (a, aaaa) {
+            // Half an answer could pass for a fault in the network.
+            (Reply::Local, _) | (_, Reply::Local) => Self::Missed(Reason::Local, Step::Stop),
+            (Reply::Answer(mut records), Reply::Answer(more)) => {
+                records.addresses.extend(more.addresses);
+                Self::Found(records)
+            }
+            (Reply::Answer(records), _) | (_, Reply::Answer(records)) => Self::Found(records),
+            // Having no IPv4 address says nothing of IPv6.
+            (Reply::Nodata | Reply::AliasOnly, aaaa) if aaaa.outcome().is_failure() => {
+                Self::Missed(aaaa.reason(), otherwise)
+            }
+            (a, _) => Self::Missed(a.reason(), otherwise),
+        }
+    }
+}
+
+/// A walk in progress. It does no I/O: the caller asks `name()` and reports the verdict.
+pub struct Walk {
+    absolute: String,
+    /// The next name is the last.
+    remaining: Vec<String>,
+    result: Result<Answer, LookupFailure>,
+    asked_absolute: bool,
+}
+
+impl Walk {
+    pub fn new(host: &str, mut candidates: Vec<String>) -> Self {
+        candidates.reverse();
+        // With no candidate the host is no valid name, which clients report as not found.
+        let result = Err(LookupFailure { name: absolute(host), reason: Reason::Nxdomain });
+        Self { absolute: absolute(host), remaining: candidates, result, asked_absolute: false }
+    }
+
+    pub fn name(&self) -> Option<&str> {
+        self.remaining.last().map(String::as_str)
+    }
+
+    pub fn advance(&mut self, verdict: Verdict, out_of_time: bool) {
+        let Some(name) = self.remaining.pop() else { return };
+        match verdict {
+            Verdict::Found(Records { mut addresses, aliases }) => {
+                addresses.sort_unstable();
+                addresses.dedup();
+                self.result = Ok(Answer { name, aliases, addresses });
+                self.remaining.clear();
+            }
+            Verdict::Missed(mut reason, step) => {
+                let is_absolute = name == self.absolute;
+                match step {
+                    Step::NextName => {}
+                    Step::LeaveSuffixes if is_absolute => {}
+                    Step::LeaveSuffixes => self.remaining.retain(|name| *name == self.absolute),
+                    Step::Stop => self.remaining.clear(),
+                }
+                if out_of_time && !self.remaining.is_empty() {
+                    self.remaining.clear();
+                    // A suffix's NXDOMAIN is not why this lookup failed.
+                    reason = if is_absolute { reason } else { Reason::Timeout };
+                }
+                if !self.asked_absolute || reason == Reason::Local {
+                    self.result = Err(LookupFailure { name, reason });
+                }
+                self.asked_absolute |= is_absolute;
+            }
+        }
+    }
+
+    pub fn finish(self) -> Result<Answer, LookupFailure> {
+        self.result
+    }
+}

@@ -1,0 +1,89 @@
+//! What each client makes of the options in resolv.conf.
+
+use std::time::Duration;
+
+use super::lookup::Transport;
+use super::resolv_conf::split_option;
+use crate::plan::DnsClient;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(clippy::struct_excessive_bools, reason = "the options are independent flags")]
+pub struct Tuning {
+    pub ndots: usize,
+    pub timeout: Duration,
+    pub attempts: u32,
+    pub rotate: bool,
+    pub transport: Transport,
+    pub pairing: Pairing,
+    pub asks_aaaa: bool,
+    /// Whether a name with no dot is also asked as it is.
+    pub asks_top_level: bool,
+    /// The reply size that EDNS announces, if the client uses it.
+    pub edns_bytes: Option<u16>,
+    pub trust_ad: bool,
+}
+
+/// How a name's A and AAAA questions are sent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Pairing {
+    Together,
+    InTurn,
+    InTurnOnNewSocket,
+}
+
+impl Tuning {
+    pub fn new(client: DnsClient, options: &[String]) -> Self {
+        use DnsClient::{Glibc, Go, Musl};
+        let (most_seconds, most_attempts) = match client {
+            // Go has no limits. These only keep a lookup's record small and its arithmetic safe.
+            Go => (3600, 30),
+            Glibc => (30, 5),
+            Musl => (60, 10),
+        };
+        let mut tuning = Self {
+            ndots: 1,
+            timeout: Duration::from_secs(5),
+            attempts: 2,
+            rotate: false,
+            transport: Transport::Udp,
+            pairing: Pairing::Together,
+            asks_aaaa: true,
+            asks_top_level: true,
+            edns_bytes: (client == Go).then_some(1232),
+            trust_ad: false,
+        };
+        for (name, value) in options.iter().map(|option| split_option(option)) {
+            // musl ignores a value that is no number, and the others take it for 0.
+            let number =
+                leading_number(value).or((client != Musl && !value.is_empty()).then_some(0));
+            match (client, name, number) {
+                (_, "ndots", Some(dots)) => tuning.ndots = dots.min(15) as usize,
+                (_, "timeout", Some(seconds)) => {
+                    tuning.timeout = Duration::from_secs(seconds.clamp(1, most_seconds).into());
+                }
+                (_, "attempts", Some(count)) => tuning.attempts = count.clamp(1, most_attempts),
+                (Go | Glibc, "rotate", _) => tuning.rotate = true,
+                (Go | Glibc, "trust-ad", _) => tuning.trust_ad = true,
+                (Go | Glibc, "use-vc", _) | (Go, "usevc" | "tcp", _) => {
+                    tuning.transport = Transport::Tcp;
+                }
+                (Go | Glibc, "single-request", _) => {
+                    tuning.pairing = tuning.pairing.max(Pairing::InTurn);
+                }
+                (Go | Glibc, "single-request-reopen", _) => {
+                    tuning.pairing = Pairing::InTurnOnNewSocket;
+                }
+                (Glibc, "edns0", _) => tuning.edns_bytes = Some(1200),
+                (Glibc, "no-aaaa", _) => tuning.asks_aaaa = false,
+                (Glibc, "no-tld-query" | "no_tld_query", _) => tuning.asks_top_level = false,
+                _ => {}
+            }
+        }
+        tuning
+    }
+}
+
+fn leading_number(text: &str) -> Option<u32> {
+    let digits = text.chars().map_while(|character| character.to_digit(10));
+    digits.reduce(|number, digit| number.saturating_mul(10).saturating_add(digit))
+}
