@@ -32,7 +32,11 @@ def assert_pages(directory, timeline, pages, firing_at=()):
     kept = {key: value for key, value in timeline.scraper_labels.items() if key != "job"}
     starts = f"count_over_time(({CRITICAL} unless {CRITICAL} offset {step}s)[{length}s:{step}s])"
     checks = [
-        expect(f"sum without (alertstate, severity) ({starts})", length, [({**page, **kept}, 1) for page in pages]),
+        expect(
+            f"sum without (alertstate, severity) ({starts})",
+            length,
+            [({**page, **kept}, 1) for page in pages],
+        ),
         expect(f"max_over_time(count({CRITICAL})[{length}s:{step}s]) > 1", length, []),
         expect(CRITICAL, length, []),
         *(expect(f"count({CRITICAL})", time, [({}, 1)]) for time in firing_at),
@@ -66,8 +70,14 @@ ONE_PAGE = {
     ),
     "zones that fail a scrape apart": (CLUSTER, staggered(DOWN, Fault(START + 15), Fault(START + 30))),
     "zones that fail a deep interval apart": (CLUSTER, staggered(DOWN, Fault(START + 60), Fault(START + 60))),
-    "a zone that spreads just after its page": (ZONE_A, staggered(DOWN, Fault(START + 120), Fault(START + 150))),
-    "zones that heal in turn": (CLUSTER, staggered(Fault(end=7 * MINUTE), Fault(end=8 * MINUTE), Fault(end=780))),
+    "a zone that spreads just after its page": (
+        ZONE_A,
+        staggered(DOWN, Fault(START + 120), Fault(START + 150)),
+    ),
+    "zones that heal in turn": (
+        CLUSTER,
+        staggered(Fault(end=7 * MINUTE), Fault(end=8 * MINUTE), Fault(end=780)),
+    ),
     "a pause of 90 s": (CLUSTER, everywhere(Fault(end=7 * MINUTE), Fault(7 * MINUTE + 90))),
     "agents that restart in turn": (CLUSTER, restarting(everywhere(DOWN), 7 * MINUTE, 15, 45)),
     "agents that restart as it begins": (CLUSTER, restarting(everywhere(DOWN), START - 60, 30, 30)),
@@ -80,7 +90,10 @@ ONE_PAGE = {
         ZONE_A,
         only_a(DOWN) + zone("b", 3, Fault(START, START + 120), born=START),
     ),
-    "a cluster that doubles during it": (ZONE_A, zone("a", 2, DOWN) + zone("a", 6) + zone("a", 8, born=7 * MINUTE)),
+    "a cluster that doubles during it": (
+        ZONE_A,
+        zone("a", 2, DOWN) + zone("a", 6) + zone("a", 8, born=7 * MINUTE),
+    ),
 }
 
 
@@ -104,12 +117,17 @@ NO_PAGE = {
     "a one-node zone": zone("a", 1, DOWN) + zone("b", 3) + zone("c", 3),
     "one of two nodes": zone("a", 1, DOWN) + zone("a", 1),
     "one node after another": [Node("a", (Fault(start, start + 120),)) for start in range(START, END, 120)],
-    "two nodes with unrelated faults": zone("a", 1, DOWN) + zone("a", 1, Fault(targets=("ec2",))) + zone("a", 2),
+    "two nodes with unrelated faults": zone("a", 1, DOWN)
+    + zone("a", 1, Fault(targets=("ec2",)))
+    + zone("a", 2),
     "two nodes under the share": zone("a", 2, DOWN) + zone("a", 10),
     "a rolling restart": restarting(everywhere(), START, 30, 45),
-    "a restart after which first probes fail": restarting(everywhere(Fault(START + 90, START + 135)), START, 0, 90),
+    "a restart after which first probes fail": restarting(
+        everywhere(Fault(START + 90, START + 135)), START, 0, 90
+    ),
     "new nodes that fail for two minutes": everywhere() + everywhere(Fault(START, START + 120), born=START),
-    "a new pool that fails for two minutes": zone("a", 1) + zone("b", 4, Fault(0, START + 120), born=START, pool="x"),
+    "a new pool that fails for two minutes": zone("a", 1)
+    + zone("b", 4, Fault(0, START + 120), born=START, pool="x"),
     "nodes that fail as they leave": everywhere() + everywhere(Fault(START), gone=START + 45),
     "zone unknown as if it were a zone": everywhere() + zone("unknown", 2, DOWN, pool="unknown"),
     "an optional target": everywhere(Fault(targets=("sts-global",))),
@@ -124,7 +142,11 @@ def test_no_page(tmp_path, name):
 
 
 def test_an_install_into_a_broken_cluster_pages_once(tmp_path):
-    nodes = [node for born, name in zip((0, 15, 45), "abc", strict=True) for node in zone(name, 3, Fault(0), born=born)]
+    nodes = [
+        node
+        for born, name in zip((0, 15, 45), "abc", strict=True)
+        for node in zone(name, 3, Fault(0), born=born)
+    ]
     assert_pages(tmp_path, Timeline(nodes), [CLUSTER], firing_at=[3 * MINUTE])
 
 

@@ -49,7 +49,9 @@ def zone(name, size, *faults, **options):
 
 def restarting(nodes, first, every, away):
     starts = (first + index * every for index in range(len(nodes)))
-    return [replace(node, restarts=((start, start + away),)) for node, start in zip(nodes, starts, strict=True)]
+    return [
+        replace(node, restarts=((start, start + away),)) for node, start in zip(nodes, starts, strict=True)
+    ]
 
 
 def selector(name, labels):
