@@ -1,6 +1,8 @@
 //! The command line: one module a command.
 
 mod completions;
+mod endpoints;
+mod validate;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -20,6 +22,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// List the targets' hosts and the VPC endpoints that they need; sends nothing
+    Endpoints(endpoints::Args),
+    /// Check a config file and the files that it names; sends nothing
+    Validate(validate::Args),
     /// Print a shell completion script
     Completions(completions::Args),
 }
@@ -55,6 +61,8 @@ pub fn main() -> ExitCode {
 
 async fn dispatch(command: Command) -> Outcome {
     match command {
+        Command::Endpoints(args) => endpoints::run(args),
+        Command::Validate(args) => validate::run(args),
         Command::Completions(args) => Ok(completions::run(&args)),
     }
 }

@@ -1,11 +1,15 @@
 //! The parts of the `egress-probe` binary. This library exists for its tests and is not an API.
 #![doc(hidden)]
 
+pub mod aws;
+
 pub mod cause;
 
 pub mod cli;
 
 pub mod cluster;
+
+pub mod config;
 
 pub mod dns;
 
@@ -18,6 +22,8 @@ pub mod input;
 pub mod plan;
 
 pub mod report;
+
+pub mod spelling;
 
 pub mod text;
 

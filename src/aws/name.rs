@@ -1,0 +1,85 @@
+//! A service's host name, and the way back from a host to its service.
+
+use super::{Partition, Service, Variant, normal_host, region, split_suffix};
+use crate::plan::Scope;
+
+/// Services whose hosts may start with a bucket's name or an account's number.
+const WITH_LEADING_LABELS: [&str; 3] = ["s3", "s3control", "ecr-registry"];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ServiceName {
+    pub service: Service,
+    /// The service's own host, without a bucket, an account or an endpoint's id.
+    pub host: String,
+    pub partition: &'static Partition,
+    /// The region in the name. Some global names have one.
+    pub region: Option<String>,
+    pub scope: Scope,
+    pub variant: Variant,
+    /// Whether it was recognised from a `vpce-…` name.
+    pub is_vpc_endpoint: bool,
+}
+
+impl ServiceName {
+    pub fn of_host(host: &str) -> Option<Self> {
+        let host = normal_host(host);
+        let (front, suffix) = split_suffix(&host)?;
+        let labels: Vec<&str> = front.split('.').collect();
+        let plain = |service: &str, region: &str| {
+            Service::find(service)?
+                .name_in(region, Variant::PLAIN)
+                .filter(|_| region::is_plausible(region))
+        };
+        match labels[..] {
+            [ref before @ .., region, "vpce"] => {
+                let id = before.iter().position(|label| label.starts_with("vpce-"))?;
+                let service = before[id + 1..].join(".");
+                let name = Self::by_rules(&format!("{service}.{region}.{suffix}"));
+                Some(Self { is_vpc_endpoint: true, ..name.or_else(|| plain(&service, region))? })
+            }
+            [_account, "ddb", region] => plain("dynamodb", region),
+            // S3's oldest regions also answer to `s3-REGION`.
+            [.., last] if last.strip_prefix("s3-").is_some_and(region::is_known) => {
+                plain("s3", &last[3..])
+            }
+            _ => Self::by_rules(&host),
+        }
+    }
+
+    /// Whether a gateway endpoint can carry its traffic, which leaves its addresses public.
+    pub fn has_gateway(&self) -> bool {
+        matches!(self.service.name, "s3" | "dynamodb" | "ecr-layers") && !self.is_vpc_endpoint
+    }
+
+    /// The service whose rules make this host.
+    fn by_rules(host: &str) -> Option<Self> {
+        let (front, suffix) = split_suffix(host)?;
+        let named = front.rsplit('.').find(|label| region::is_plausible(label));
+        // A global name is found by way of any region of its partition.
+        let any_region = Partition::all()
+            .iter()
+            .filter(|partition| [partition.suffix, partition.dual_stack_suffix].contains(&suffix))
+            .filter_map(|partition| partition.regions().next());
+        let regions: Vec<&str> = named.into_iter().chain(any_region).collect();
+        let word = front.rsplit('.').find(|label| {
+            !region::is_plausible(label)
+                && !matches!(*label, "dualstack" | "global" | "us-gov" | "api")
+        })?;
+        Service::mentioning(word.trim_end_matches("-fips"))
+            .filter(|service| service.name != "ecr-layers")
+            .filter_map(|service| {
+                regions.iter().find_map(|region| Self::matching(service, region, host))
+            })
+            .min_by_key(|name| (name.host != host, name.service.precedence()))
+    }
+
+    fn matching(service: Service, region: &str, host: &str) -> Option<Self> {
+        let names = Variant::ALL.into_iter().filter_map(|variant| service.name_in(region, variant));
+        let global = std::iter::once_with(|| service.global_name(region, Variant::PLAIN)).flatten();
+        names.chain(global).find(|name| match host.strip_suffix(&name.host) {
+            Some("") => true,
+            Some(leading) => leading.ends_with('.') && WITH_LEADING_LABELS.contains(&service.name),
+            None => false,
+        })
+    }
+}

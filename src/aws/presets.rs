@@ -1,0 +1,186 @@
+//! The services that a node and the common add-ons call.
+//!
+//! A released preset never gains a required member: that would page people who changed nothing.
+
+use super::Partition;
+use crate::spelling::is_same_name;
+
+/// What is probed when the configuration names nothing.
+pub const DEFAULT: [&str; 2] = ["eks-node", "irsa"];
+
+#[derive(Debug)]
+pub struct Preset {
+    pub name: &'static str,
+    pub aliases: &'static [&'static str],
+    pub members: &'static [Member],
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Member {
+    pub service: &'static str,
+    pub required: bool,
+    /// The global name of a service that also has regional ones.
+    pub global: bool,
+}
+
+const fn required(service: &'static str) -> Member {
+    Member { service, required: true, global: false }
+}
+
+const fn optional(service: &'static str) -> Member {
+    Member { service, required: false, global: false }
+}
+
+pub const ALL: &[Preset] = &[
+    Preset {
+        name: "eks-node",
+        aliases: &[],
+        members: &[
+            required("ec2"),
+            required("ecr"),
+            required("ecr-registry"),
+            required("s3"),
+            optional("eks"),
+        ],
+    },
+    Preset {
+        name: "irsa",
+        aliases: &[],
+        members: &[required("sts"), Member { global: true, ..optional("sts") }],
+    },
+    Preset {
+        name: "pod-identity",
+        aliases: &["eks-pod-identity", "eks-pod-identity-agent"],
+        members: &[required("eks-auth")],
+    },
+    Preset {
+        name: "private-cluster",
+        aliases: &[],
+        members: &[
+            required("ec2"),
+            required("ecr"),
+            required("ecr-registry"),
+            required("s3"),
+            optional("sts"),
+            optional("eks-auth"),
+            optional("eks"),
+            optional("oidc-eks"),
+            optional("elb"),
+            optional("logs"),
+            optional("xray"),
+            optional("autoscaling"),
+        ],
+    },
+    Preset {
+        name: "karpenter",
+        aliases: &[],
+        members: &[
+            required("ec2"),
+            required("ssm"),
+            required("eks"),
+            optional("sqs"),
+            optional("iam"),
+            optional("pricing"),
+            optional("arc-zonal-shift"),
+        ],
+    },
+    Preset {
+        name: "cluster-autoscaler",
+        aliases: &["autoscaler"],
+        members: &[required("autoscaling"), required("sts"), optional("ec2"), optional("eks")],
+    },
+    Preset {
+        name: "aws-load-balancer-controller",
+        aliases: &[
+            "load-balancer-controller",
+            "lb-controller",
+            "aws-lb-controller",
+            "alb-controller",
+            "aws-lbc",
+        ],
+        members: &[
+            required("ec2"),
+            required("elbv2"),
+            optional("acm"),
+            optional("wafv2"),
+            optional("waf-regional"),
+            optional("shield"),
+            optional("resourcegroupstaggingapi"),
+            optional("route53"),
+            optional("globalaccelerator"),
+        ],
+    },
+    Preset {
+        name: "ebs-csi",
+        aliases: &["ebs-csi-driver", "aws-ebs-csi-driver"],
+        members: &[required("ec2"), optional("sts"), optional("sagemaker")],
+    },
+    Preset {
+        name: "efs-csi",
+        aliases: &["efs-csi-driver", "aws-efs-csi-driver"],
+        members: &[required("efs"), optional("sts"), optional("s3files")],
+    },
+    Preset {
+        name: "vpc-cni",
+        aliases: &["aws-node", "aws-vpc-cni", "amazon-vpc-cni"],
+        members: &[required("ec2"), optional("cloudwatch")],
+    },
+    Preset {
+        name: "external-dns",
+        aliases: &[],
+        members: &[
+            required("route53"),
+            optional("servicediscovery"),
+            optional("dynamodb"),
+            optional("sts"),
+        ],
+    },
+    Preset {
+        name: "external-secrets",
+        aliases: &["external-secrets-operator"],
+        members: &[
+            required("secretsmanager"),
+            optional("ssm"),
+            optional("sts"),
+            optional("ecr"),
+            optional("ecr-public"),
+            optional("acm"),
+            optional("resourcegroupstaggingapi"),
+        ],
+    },
+    Preset {
+        name: "cloudwatch-agent",
+        aliases: &["amazon-cloudwatch-agent", "amazon-cloudwatch-observability"],
+        members: &[
+            required("cloudwatch"),
+            required("logs"),
+            optional("ec2"),
+            optional("xray"),
+            optional("ssm"),
+        ],
+    },
+    Preset {
+        name: "ssm-agent",
+        aliases: &["amazon-ssm-agent"],
+        members: &[required("ssm"), required("ssmmessages"), optional("ec2messages")],
+    },
+];
+
+pub fn find(typed: &str) -> Option<&'static Preset> {
+    ALL.iter().find(|preset| {
+        preset.aliases.iter().chain([&preset.name]).any(|name| is_same_name(name, typed))
+    })
+}
+
+/// Where add-ons in `home` call a service that few regions have. `None` if they cannot.
+pub fn calling_region<'a>(service: &str, home: &'a str) -> Option<&'a str> {
+    Some(match (service, Partition::of(home).id) {
+        ("pricing", "aws") if home.starts_with("ap-") => "ap-south-1",
+        ("pricing", "aws") if home.starts_with("eu-") => "eu-central-1",
+        ("pricing" | "ecr-public", "aws") => "us-east-1",
+        ("pricing", "aws-cn") => "cn-northwest-1",
+        ("globalaccelerator", "aws") => "us-west-2",
+        ("pricing" | "ecr-public" | "globalaccelerator", _) => return None,
+        _ => home,
+    })
+}

@@ -1,0 +1,135 @@
+//! A host, host:port or URL, as an [`Endpoint`]. No message here repeats a user name or password.
+
+use std::net::{IpAddr, Ipv4Addr};
+
+use url::{Host, Url};
+
+use crate::plan::{Endpoint, Protocol};
+use crate::spelling::{quote, suggest};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Address {
+    pub endpoint: Endpoint,
+    /// The URL had a user name or password, which was dropped.
+    pub had_credentials: bool,
+}
+
+/// A URL's parts, whatever its scheme.
+pub struct Parts {
+    /// Lower case, and unbracketed if it is an address.
+    pub host: String,
+    /// Only if it is written out.
+    pub port: Option<u16>,
+    pub url: Url,
+}
+
+/// With no scheme it is HTTPS.
+pub fn parse(text: &str) -> Result<Address, String> {
+    if let Ok(address) = text.parse::<IpAddr>() {
+        return Ok(Address {
+            endpoint: Endpoint::https(address.to_string()),
+            had_credentials: false,
+        });
+    }
+    let (scheme, rest) = split_scheme(text);
+    let (protocol, usual_port) = match scheme.as_deref() {
+        Some("https") | None => (Protocol::Https, Some(443)),
+        Some("http") => (Protocol::Http, Some(80)),
+        Some("tls") => (Protocol::Tls, Some(443)),
+        Some("tcp") => (Protocol::Tcp, None),
+        Some(other) => {
+            return Err(format!(
+                "unknown scheme {}; {}",
+                quote(other),
+                suggest(other, &["https", "http", "tls", "tcp"])
+            ));
+        }
+    };
+    let Parts { host, port, url } = parts(rest)?;
+    let port =
+        port.or(usual_port).ok_or("a tcp:// URL needs a port, as in tcp://db.example:5432")?;
+    let mut path = String::from("/");
+    if protocol.has_http() {
+        let written = &url[url::Position::BeforePath..url::Position::AfterQuery];
+        path.push_str(written.strip_prefix('/').unwrap_or(written));
+    }
+    let endpoint = Endpoint { port, protocol, path, ..Endpoint::https(host) };
+    Ok(Address {
+        endpoint,
+        had_credentials: !url.username().is_empty() || url.password().is_some(),
+    })
+}
+
+/// As [`parse`], for what an SDK calls.
+pub fn parse_http(text: &str) -> Result<Address, String> {
+    let address = parse(text)?;
+    if !address.endpoint.protocol.has_http() {
+        return Err("the URL must start with https:// or http://".into());
+    }
+    Ok(address)
+}
+
+/// The scheme in lower case, if there is one, and what follows `://`.
+pub fn split_scheme(text: &str) -> (Option<String>, &str) {
+    match text.split_once("://") {
+        Some((scheme, rest))
+            if scheme.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'+') =>
+        {
+            (Some(scheme.to_ascii_lowercase()), rest)
+        }
+        _ => (None, text),
+    }
+}
+
+/// Parses what follows a URL's `://`.
+pub fn parts(rest: &str) -> Result<Parts, String> {
+    // An unescaped / ? or # in a password makes the parser take part of it for the host or port.
+    let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
+    let may_split_password = rest[authority.len()..].contains('@') && !authority.starts_with('[');
+    let invalid = |why: &str| {
+        let escape =
+            if may_split_password { "; in a password, write / ? # as %2F %3F %23" } else { "" };
+        // Without an @ to go by, what follows a colon may still be a password.
+        let shown = rest
+            .rsplit('@')
+            .next()
+            .and_then(|tail| tail.split(['/', '?', '#']).next())
+            .unwrap_or_default();
+        let shown = shown
+            .split_inclusive(if shown.starts_with('[') { ']' } else { ':' })
+            .next()
+            .unwrap_or_default();
+        format!("the URL for {} {why}{escape}", quote(shown.trim_end_matches(':')))
+    };
+    if rest.contains(|character: char| character.is_whitespace() || character.is_control()) {
+        return Err(invalid("holds a space or a control character; remove it"));
+    }
+    // A scheme that the parser does not know keeps it from dropping :80 or :443.
+    let url = Url::parse(&format!("any://{rest}")).map_err(|error| match error {
+        url::ParseError::InvalidPort => {
+            invalid("has a bad port; use 1 to 65535, and put an IPv6 address in brackets")
+        }
+        error => invalid(&format!("is not valid ({error}); write it as https://HOST:PORT/PATH")),
+    })?;
+    if url.port() == Some(0) || (may_split_password && authority.ends_with(':')) {
+        return Err(invalid("has a bad port; use 1 to 65535"));
+    }
+    let written = url.host_str().unwrap_or_default();
+    let host = match Host::parse(written) {
+        Ok(Host::Domain(name)) if is_host_name(&name) => name,
+        // URLs also allow 10.1 and 0x7f000001, which are likelier to be slips.
+        Ok(Host::Ipv4(address)) if written.parse::<Ipv4Addr>().is_ok() => address.to_string(),
+        Ok(Host::Ipv6(address)) => address.to_string(),
+        _ => return Err(invalid("has no valid host; use a DNS name or an IP address")),
+    };
+    Ok(Parts { host, port: url.port(), url })
+}
+
+pub fn is_host_name(name: &str) -> bool {
+    let name = name.strip_suffix('.').unwrap_or(name);
+    let is_label = |label: &str| {
+        (1..=63).contains(&label.len())
+            && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+    };
+    name.len() <= 253 && name.split('.').all(is_label)
+}

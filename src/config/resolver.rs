@@ -1,0 +1,279 @@
+//! Gives each target the host that an SDK would call, and what AWS's table knows about it.
+
+use super::address::Address;
+use super::cloud_conf::CloudConf;
+use super::proxy::ProxyRules;
+use super::sdk::SdkVariables;
+use super::selection::TargetSpec;
+use super::service_endpoints;
+use super::settings::Settings;
+use super::target::TargetEntry;
+use crate::aws::{self, Partition, Service, ServiceName, Variant, hints, presets, region};
+use crate::environment::Environment;
+use crate::input::InputError;
+use crate::plan::{Endpoint, Scope, Target};
+
+/// It holds the EKS add-on images in most commercial regions.
+const DEFAULT_ECR_ACCOUNT: &str = "602401143452";
+
+pub enum Resolution {
+    Ready(Box<Target>),
+    AwaitsRegion,
+    /// A preset's optional target that the partition does not have.
+    NotInPartition,
+}
+
+pub struct Resolver<'a> {
+    settings: &'a Settings,
+    /// The agent's region.
+    home: Option<String>,
+    sdk: SdkVariables<'a>,
+    proxies: ProxyRules,
+    pub cloud_conf: CloudConf,
+}
+
+impl<'a> Resolver<'a> {
+    pub fn new(
+        settings: &'a Settings,
+        home: Option<String>,
+        environment: &'a Environment,
+        warnings: &mut Vec<String>,
+    ) -> Result<Self, InputError> {
+        let cloud_conf = settings
+            .cloud_config
+            .as_ref()
+            .map(|path| CloudConf::read(path, home.as_deref(), warnings));
+        Ok(Self {
+            settings,
+            home,
+            cloud_conf: cloud_conf.transpose()?.unwrap_or_default(),
+            sdk: SdkVariables::read(environment, warnings),
+            proxies: ProxyRules::from_environment(environment),
+        })
+    }
+
+    pub fn resolve(
+        &self,
+        spec: &TargetSpec,
+        warnings: &mut Vec<String>,
+    ) -> Result<Resolution, String> {
+        let entry = &spec.entry;
+        warnings.extend(entry.region.as_deref().and_then(region::doubt));
+        let may_go = spec.from_preset && !spec.required;
+        let region = match (entry.region.as_deref(), self.home.as_deref(), entry.service) {
+            (None, Some(home), Some(service)) if spec.from_preset => {
+                presets::calling_region(service.name, home)
+            }
+            (own, home, _) => own.or(home),
+        };
+        let is_absent = region.is_none() && self.home.is_some();
+        let region = region.or(self.home.as_deref());
+
+        let address = match (&entry.address, entry.service) {
+            (None, Some(service)) => self.overridden(service, entry, warnings)?,
+            (address, _) => address.clone(),
+        };
+        let target = match (address, entry.service, region) {
+            (Some(address), ..) => self.at_address(spec, address, region, warnings)?,
+            (None, Some(service), Some(region)) => match self.sdk_name(service, region, entry) {
+                Ok(name) if may_go && (is_absent || is_unlisted(&name)) => {
+                    return Ok(Resolution::NotInPartition);
+                }
+                Ok(name) => self.target(spec, self.endpoint_of(&name), Some(&name))?,
+                Err(_) if may_go => return Ok(Resolution::NotInPartition),
+                Err(message) => return Err(message),
+            },
+            _ => {
+                // A bad proxy must show now, not when the region arrives.
+                self.routed(Endpoint::https("sts.amazonaws.com"))?;
+                return Ok(Resolution::AwaitsRegion);
+            }
+        };
+        Ok(Resolution::Ready(Box::new(target)))
+    }
+
+    /// The endpoint with the proxy that Go would use for it.
+    pub fn routed(&self, endpoint: Endpoint) -> Result<Endpoint, String> {
+        let proxy = self.proxies.try_select(endpoint.protocol, &endpoint.host, endpoint.port)?;
+        Ok(Endpoint { proxy, ..endpoint })
+    }
+
+    /// The URL that replaces the service's own, unless the target itself asks for a certain host.
+    fn overridden(
+        &self,
+        service: Service,
+        entry: &TargetEntry,
+        warnings: &mut Vec<String>,
+    ) -> Result<Option<Address>, String> {
+        let picks_global =
+            entry.scope == Some(Scope::Global) && matches!(service.name, "sts" | "s3");
+        if picks_global || entry.fips == Some(true) || entry.dual_stack == Some(true) {
+            return Ok(None);
+        }
+        let region = entry.region.as_deref().or(self.home.as_deref());
+        let is_home = region == self.home.as_deref();
+        let listed = self
+            .settings
+            .service_endpoints
+            .iter()
+            .filter(|listed| is_home || Some(&*listed.region) == region);
+        let in_cloud_conf =
+            self.cloud_conf.endpoints.iter().filter(|listed| Some(&*listed.region) == region);
+        let configured = service_endpoints::find(listed, service)
+            .or_else(|| service_endpoints::find(in_cloud_conf, service));
+        let address = match configured {
+            None if is_home => self.sdk.endpoint_url(service)?,
+            configured => configured.cloned(),
+        };
+        if address.is_some() && self.variant(entry) != Variant::PLAIN {
+            warnings.push(
+                "SDKs refuse a custom endpoint URL together with AWS_USE_FIPS_ENDPOINT or \
+                 AWS_USE_DUALSTACK_ENDPOINT; the URL is probed, but unset one of the two"
+                    .into(),
+            );
+        }
+        Ok(address)
+    }
+
+    fn variant(&self, entry: &TargetEntry) -> Variant {
+        Variant {
+            fips: entry.fips.unwrap_or(self.sdk.variant.fips),
+            dual_stack: entry.dual_stack.unwrap_or(self.sdk.variant.dual_stack),
+        }
+    }
+
+    fn sdk_name(
+        &self,
+        service: Service,
+        region: &str,
+        entry: &TargetEntry,
+    ) -> Result<ServiceName, String> {
+        let variant = self.variant(entry);
+        let is_legacy_sts = service.name == "sts"
+            && entry.scope.is_none()
+            && self.sdk.selects_global_sts(region, variant);
+        let lacks =
+            |what: &str, mend: &str| format!("{} has no {what} in {region}; {mend}", service.name);
+        if entry.scope == Some(Scope::Global) || is_legacy_sts {
+            // The variables yield to the scope: global STS has neither variant.
+            let own = Variant {
+                fips: entry.fips == Some(true),
+                dual_stack: entry.dual_stack == Some(true),
+            };
+            let usable = |variant| {
+                service
+                    .global_name(region, variant)
+                    .filter(|name| name.region.is_none() || service.name != "s3")
+            };
+            return usable(variant).or_else(|| usable(own)).ok_or_else(|| {
+                match usable(Variant::PLAIN) {
+                    Some(_) => lacks(
+                        "global FIPS or dual-stack name",
+                        "remove fips and dualStack, or the scope",
+                    ),
+                    None => lacks("global name", "use its regional one, without `scope: global`"),
+                }
+            });
+        }
+        let name = service.name_in(region, variant).ok_or_else(|| match variant {
+            Variant::PLAIN => lacks("name", "give the target a url, or another region"),
+            Variant { dual_stack: false, .. } => lacks(
+                "FIPS name",
+                "set `fips: false` on the target, or unset AWS_USE_FIPS_ENDPOINT",
+            ),
+            Variant { fips: false, .. } => lacks(
+                "dual-stack name",
+                "set `dualStack: false` on the target, or unset AWS_USE_DUALSTACK_ENDPOINT",
+            ),
+            _ => lacks(
+                "name that is both FIPS and dual-stack",
+                "set `fips: false` or `dualStack: false` on the target",
+            ),
+        })?;
+        if entry.scope == Some(Scope::Regional) && name.scope == Scope::Global {
+            return Err(lacks("regional name", &format!("remove `scope` to probe {}", name.host)));
+        }
+        Ok(name)
+    }
+
+    fn endpoint_of(&self, name: &ServiceName) -> Endpoint {
+        if name.service.name != "ecr-registry" {
+            return Endpoint::https(&name.host);
+        }
+        let account = self.settings.ecr_account.as_deref().unwrap_or(DEFAULT_ECR_ACCOUNT);
+        Endpoint { path: "/v2/".into(), ..Endpoint::https(format!("{account}.{}", name.host)) }
+    }
+
+    /// A target at a typed or overridden URL. It keeps the service and scope that it was given.
+    fn at_address(
+        &self,
+        spec: &TargetSpec,
+        address: Address,
+        region: Option<&str>,
+        warnings: &mut Vec<String>,
+    ) -> Result<Target, String> {
+        if address.had_credentials {
+            warnings.push(format!(
+                "the user name and password in the URL of {} are not sent; remove them",
+                spec.name
+            ));
+        }
+        let name = ServiceName::of_host(&address.endpoint.host);
+        let mut target = self.target(spec, address.endpoint, name.as_ref())?;
+        if let Some(service) = spec.entry.service {
+            target.service = Some(service.name.into());
+            if name.is_none_or(|name| name.is_vpc_endpoint || name.service.prefix != service.prefix)
+            {
+                let usual = service.name_in(region.unwrap_or("us-east-1"), Variant::PLAIN);
+                target.scope =
+                    spec.entry.scope.or(usual.map(|name| name.scope)).unwrap_or(Scope::Regional);
+            }
+        }
+        Ok(target)
+    }
+
+    fn target(
+        &self,
+        spec: &TargetSpec,
+        endpoint: Endpoint,
+        name: Option<&ServiceName>,
+    ) -> Result<Target, String> {
+        let home = self.home.as_deref();
+        let server_name =
+            spec.entry.server_name.clone().filter(|server_name| *server_name != endpoint.host);
+        let regional = name
+            .filter(|name| name.scope == Scope::Global)
+            .and_then(|name| self.regional(name.service));
+        Ok(Target {
+            required: spec.required,
+            expect: spec.entry.expect.unwrap_or_default(),
+            service: name.map(|name| name.service.name.into()),
+            scope: name.map_or(Scope::Custom, |name| name.scope),
+            is_aws: aws::is_aws_host(&endpoint.host),
+            has_gateway: name.is_some_and(ServiceName::has_gateway),
+            vpc_endpoint_service: name.and_then(ServiceName::vpc_endpoint_service),
+            regional: regional.map(|endpoint| self.routed(endpoint)).transpose()?,
+            not_found_hint: hints::not_found(&endpoint.host, name, home),
+            unreachable_hint: name.and_then(|name| hints::unreachable(name, home)),
+            ..Target::new(&spec.name, self.routed(Endpoint { server_name, ..endpoint })?)
+        })
+    }
+
+    /// Where a client that left the global name would go.
+    fn regional(&self, service: Service) -> Option<Endpoint> {
+        let entry = TargetEntry { scope: Some(Scope::Regional), ..TargetEntry::default() };
+        let name = self.sdk_name(service, self.home.as_deref()?, &entry).ok()?;
+        let is_global =
+            |host: &str| aws::recognise(host).is_some_and(|name| name.scope == Scope::Global);
+        match self.overridden(service, &entry, &mut Vec::new()) {
+            Ok(Some(address)) if !is_global(&address.endpoint.host) => Some(address.endpoint),
+            _ => Some(self.endpoint_of(&name)),
+        }
+    }
+}
+
+/// Whether AWS lists the service in other partitions only.
+fn is_unlisted(name: &ServiceName) -> bool {
+    let mut listed = name.service.listed_regions(false).peekable();
+    listed.peek().is_some() && listed.all(|region| Partition::of(region) != name.partition)
+}
