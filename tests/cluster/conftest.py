@@ -7,9 +7,17 @@ from pathlib import Path
 
 import pytest
 import standin_aws
+from alerting import Alerting
 from harness import ROOT, Cluster, Release
 
 KEPT_LOGS = ROOT / "target/cluster-logs"
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Prints what tests measured and gave to `record_property`."""
+    for report in terminalreporter.getreports("passed") + terminalreporter.getreports("failed"):
+        for name, value in report.user_properties:
+            terminalreporter.write_line(f"measured: {name}: {value}")
 
 
 @pytest.fixture(scope="session")
@@ -62,3 +70,24 @@ def release(cluster, base_values):
     release.install()
     release.wait_until_healthy()
     return release
+
+
+@pytest.fixture(scope="session")
+def kms_release(cluster, base_values):
+    """A second release, which shares no target with the first and does not use cluster DNS.
+
+    The alerts treat each namespace apart, so an outage of each can be staged in the same minutes.
+    """
+    cluster.create_namespace("kms-probe")
+    config = {**base_values["config"], "targets": ["kms"], "dns": {"policies": [{"dnsPolicy": "Default"}]}}
+    release = Release(cluster, "kms-probe", {**base_values, "config": config})
+    release.install()
+    release.wait_until_healthy()
+    return release
+
+
+@pytest.fixture(scope="session")
+def alerting(cluster, release, kms_release):
+    alerting = Alerting(cluster)
+    alerting.start()
+    return alerting

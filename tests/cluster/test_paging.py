@@ -1,0 +1,130 @@
+"""From a fault on the wire to a page at a webhook and back, at the shipped settings."""
+
+import contextlib
+import os
+import re
+import time
+
+import pytest
+import yaml
+from harness import CHART, NODES, ROOT, ZONES, eventually, pod_cidr
+from prometheus_server import panel_queries
+from standin_aws import address_set
+
+FAILING_ZONE = ZONES["node2"]
+# Twice what the timers add up to. The time itself is printed, not asserted: it depends on the machine's load.
+PATIENCE = {"page": 300, "resolution": 480}
+
+
+@contextlib.contextmanager
+def coredns_stopped(cluster):
+    def scale(replicas):
+        cluster.kubectl("scale", "--namespace=kube-system", "deployment/coredns", f"--replicas={replicas}")
+
+    scale(0)
+    try:
+        yield
+    finally:
+        scale(1)
+
+
+@pytest.fixture(scope="module")
+def pages(cluster, release, kms_release, alerting):
+    """Stages and mends both outages. Returns notifications by namespace, with `seconds` since the fault."""
+    namespaces = {release.namespace, kms_release.namespace}
+
+    def all_are(status):
+        sent = [payload for payload in alerting.notifications("pager") if payload["status"] == status]
+        return namespaces <= {payload["commonLabels"]["namespace"] for payload in sent}
+
+    # They will be three minutes old by the time that they have failed for long enough.
+    agents = {(namespace, node) for namespace in namespaces for node in NODES}
+    eventually(
+        lambda: agents <= alerting.labels("egress_probe_up offset 2m", "namespace", "node"), 300, every=3
+    )
+    release.wait_until_healthy()
+    assert alerting.notifications("pager") == []
+
+    zone = ", ".join(pod_cidr(node) for node in NODES if ZONES[node] == FAILING_ZONE)
+    began = time.time()
+    with cluster.dropping(f"ip saddr {{ {zone} }} ip daddr {address_set('kms')}"), coredns_stopped(cluster):
+        eventually(lambda: all_are("firing"), PATIENCE["page"])
+    eventually(lambda: all_are("resolved"), PATIENCE["resolution"])
+
+    pages = {}
+    for payload in alerting.notifications("pager"):
+        payload["seconds"] = round(payload["receivedAt"] - began)
+        pages.setdefault(payload["commonLabels"]["namespace"], []).append(payload)
+    assert set(pages) == namespaces
+    return pages
+
+
+def the_one_page(notifications):
+    assert [payload["status"] for payload in notifications] == ["firing", "resolved"]
+    [opened], [closed] = (payload["alerts"] for payload in notifications)
+    assert opened["fingerprint"] == closed["fingerprint"]
+    assert opened["labels"]["severity"] == "critical"
+    assert opened["annotations"]["runbook_url"].endswith("#" + opened["labels"]["alertname"].lower())
+    return opened["labels"], opened["annotations"]["description"]
+
+
+def test_an_endpoint_black_holed_for_one_zone_pages_once(pages, kms_release, record_property):
+    notifications = pages[kms_release.namespace]
+    record_property("from a black hole to its page", f"{notifications[0]['seconds']} s")
+    labels, description = the_one_page(notifications)
+    assert (labels["alertname"], labels["zone"]) == ("EgressProbeZoneOutage", FAILING_ZONE)
+    for statement in "Targets: kms.", "DNS policies: Default.", "Causes: private_endpoint_blocked.":
+        assert statement in description
+
+
+def test_stopping_coredns_pages_once(pages, release, record_property):
+    notifications = pages[release.namespace]
+    record_property("from stopping CoreDNS to its page", f"{notifications[0]['seconds']} s")
+    labels, description = the_one_page(notifications)
+    assert labels["alertname"] == "EgressProbeClusterOutage"
+    assert "zone" not in labels
+    for statement in "Targets: ", "DNS policies: ClusterFirst.", "Causes: cluster_dns_unreachable.":
+        assert statement in description
+
+
+@pytest.mark.usefixtures("pages")
+def test_the_outages_bring_no_ticket_and_the_heartbeat_arrives(alerting):
+    assert alerting.notifications("tickets") == []
+    assert len(alerting.notifications("heartbeat")) > 1
+    assert alerting.labels("up == 0", "pod") == set()
+    rules = (rule for group in alerting.api("rules")["groups"] for rule in group["rules"])
+    assert {rule["health"] for rule in rules} == {"ok"}
+
+
+@pytest.mark.usefixtures("pages")
+def test_the_rules_read_only_metrics_that_real_agents_export(alerting):
+    read = set(re.findall(r"(?<![:\w])egress_probe_\w+", (ROOT / "deploy/prometheus/rules.yaml").read_text()))
+    assert read
+    assert read <= set(alerting.api("label/__name__/values"))
+
+
+@pytest.mark.usefixtures("pages")
+def test_every_dashboard_query_had_data_from_real_agents(alerting):
+    variables = dict.fromkeys(("cluster", "network", "zone"), ".*")
+    variables |= {"job": "egress-probe", "node": "node2", "__rate_interval": "1m"}
+    period = {"start": time.time() - 900, "end": time.time(), "step": 15}
+    empty = [
+        f"{query.name}: {query.expr(variables)}"
+        for query in panel_queries()
+        if not alerting.api("query_range", query=query.expr(variables), **period)["result"]
+    ]
+    assert empty == []
+
+
+@pytest.mark.usefixtures("pages")
+def test_agents_stay_within_their_memory_through_the_outages(release, alerting, record_property):
+    agents = f'{{namespace="{release.namespace}"}}'
+    mebibytes = alerting.value(f"max(max_over_time(process_resident_memory_bytes{agents}[1h]))") / 2**20
+    millicores = 1000 * alerting.value(f"max(rate(process_cpu_seconds_total{agents}[5m]))")
+    record_property("the busiest agent", f"{mebibytes:.1f} MiB resident at most, {millicores:.2f} millicores")
+
+    resources = yaml.safe_load((CHART / "values.yaml").read_text())["resources"]
+    # The debug binary, which stands in for the image on request, is several times as large.
+    bound = resources["requests" if os.environ.get("EGRESS_PROBE_IMAGE") else "limits"]["memory"]
+    assert mebibytes < int(bound.removesuffix("Mi"))
+    assert {pod["status"]["containerStatuses"][0]["restartCount"] for pod in release.pods().values()} == {0}
