@@ -2,6 +2,9 @@
 
 mod completions;
 mod endpoints;
+mod explain;
+mod fleet;
+mod kubectl;
 mod validate;
 
 use std::io::Write;
@@ -26,6 +29,10 @@ enum Command {
     Endpoints(endpoints::Args),
     /// Check a config file and the files that it names; sends nothing
     Validate(validate::Args),
+    /// Read every agent's report through the API server, and say where each fault lies
+    Fleet(fleet::Args),
+    /// Say why one pod can or cannot reach AWS
+    Explain(explain::Args),
     /// Print a shell completion script
     Completions(completions::Args),
 }
@@ -41,7 +48,7 @@ pub enum Output {
 type Outcome = Result<ExitCode, InputError>;
 
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::parse_from(kubectl::arguments());
     // It fails only if a provider is installed already.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     let outcome = tokio::runtime::Builder::new_current_thread()
@@ -63,6 +70,8 @@ async fn dispatch(command: Command) -> Outcome {
     match command {
         Command::Endpoints(args) => endpoints::run(args),
         Command::Validate(args) => validate::run(args),
+        Command::Fleet(args) => fleet::run(args).await,
+        Command::Explain(args) => explain::run(args).await,
         Command::Completions(args) => Ok(completions::run(&args)),
     }
 }

@@ -9,7 +9,6 @@ pub use style::{Style, Tone};
 pub use table::{Cell, Table};
 
 use super::summary::{self, Grid};
-use crate::cause::Cause;
 use crate::report::{Report, Status};
 
 pub fn render(report: &Report, style: Style) -> String {
@@ -24,7 +23,7 @@ pub fn render(report: &Report, style: Style) -> String {
             ("Evidence", &found.evidence),
             ("Remedy", &found.remedy),
         ];
-        finding(found.status, found.cause, &fields, style)
+        finding(found.status, found.cause.into(), &fields, style)
     }));
     if !report.warnings.is_empty() {
         let warn = |text: &String| style.paragraph("Warning: ", Tone::Warning, text);
@@ -36,11 +35,11 @@ pub fn render(report: &Report, style: Style) -> String {
 }
 
 /// A heading, then labelled paragraphs whose text lines up.
-pub fn finding(status: Status, cause: Cause, fields: &[(&str, &str)], style: Style) -> String {
+pub fn finding(status: Status, cause: &str, fields: &[(&str, &str)], style: Style) -> String {
     let mut text = format!(
         "{} {}\n",
         style.paint(status.into(), &status.to_string().to_uppercase()),
-        style.paint(Tone::Strong, cause.into())
+        style.paint(Tone::Strong, cause)
     );
     let width = fields.iter().map(|(label, _)| label.len()).max().unwrap_or(0);
     for (label, value) in fields {

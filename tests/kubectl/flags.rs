@@ -1,0 +1,74 @@
+//! kubectl's flags, kubeconfigs, and the plugin's name.
+
+use serde_json::json;
+
+use crate::api::{Api, Reply};
+use crate::command::{BINARY, Ran, TOKEN, assert_holds, command, file, kubeconfig, run_with};
+use crate::objects::{report, workload};
+
+const PLUGIN: &str = env!("CARGO_BIN_EXE_kubectl-egress_probe");
+
+#[test]
+fn the_namespace_is_the_flags_else_the_contexts() {
+    let api = Api::with_workload(&workload(), report("a1"));
+    assert_eq!(api.run("explain web").code, 0);
+    api.run("explain web --context other").assert_refused("no pod/web in the namespace other");
+    assert_eq!(api.run("--context=other -n shop explain web").code, 0);
+    let bearer = format!("Bearer {TOKEN}");
+    assert!(api.requests().iter().all(|sent| sent.authorization.as_ref() == Some(&bearer)));
+}
+
+#[test]
+fn the_kubeconfig_flag_outranks_the_variable() {
+    let named = file(&kubeconfig(&Api::with_agents([report("a1")])).to_string());
+    let unused = Api::start();
+    assert_eq!(unused.run(&format!("fleet --kubeconfig {}", named.path().display())).code, 0);
+    assert!(unused.requests().is_empty());
+}
+
+#[test]
+fn the_plugin_is_the_same_program_under_kubectls_name() {
+    let config = kubeconfig(&Api::with_agents([report("a1")]));
+    assert_eq!(run_with(&config, PLUGIN, "fleet -o json").json()["agents"]["read"], 1);
+    assert_eq!(run_with(&config, PLUGIN, "explain absent").code, 2);
+    let help = run_with(&config, PLUGIN, "explain --help").stdout;
+    assert_holds(&help, "Usage: kubectl egress-probe explain");
+}
+
+#[test]
+fn bad_usage_is_refused_before_any_request() {
+    let api = Api::start();
+    for (arguments, words) in [
+        ("fleet --context prod", "no context \"prod\"; give --context: shop and other"),
+        ("fleet --kubeconfig /nonexistent/config", "/nonexistent/config: cannot read"),
+        ("fleet --timeout 0s", "from 100ms to 20s"),
+        ("fleet -n ../secrets", "a namespace has only"),
+        ("explain secret/web", "give POD or KIND/NAME"),
+        ("explain web --image probe", "--inside"),
+    ] {
+        api.run(arguments).assert_refused(words);
+    }
+    Ran::of(&mut command(BINARY, "fleet")).assert_refused("give --kubeconfig, or set KUBECONFIG");
+    assert!(api.requests().is_empty());
+}
+
+#[test]
+fn no_error_quotes_a_credential() {
+    let api = Api::start();
+    api.reply("/api/v1/pods", Reply::refusal(401, TOKEN));
+    let mut failing_plugin = kubeconfig(&api);
+    failing_plugin["users"][0]["user"] = json!({"exec": {
+        "apiVersion": "client.authentication.k8s.io/v1", "interactiveMode": "Never",
+        "command": "/bin/sh", "args": ["-c", "echo $KEY; echo the session expired >&2; exit 1"],
+        "env": [{"name": "KEY", "value": TOKEN}],
+    }});
+    let broken = format!("users:\n- user: {{token: {TOKEN}\nclusters: [");
+    for (ran, words) in [
+        (api.run("fleet"), "does not accept your credentials"),
+        (run_with(&failing_plugin, BINARY, "fleet"), "the session expired"),
+        (run_with(&broken, BINARY, "fleet"), "not a valid kubeconfig"),
+    ] {
+        ran.assert_refused(words);
+        assert!(!ran.stderr.contains(TOKEN), "{ran:?}");
+    }
+}

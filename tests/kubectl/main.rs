@@ -1,0 +1,10 @@
+//! `fleet` and `explain`, as a user runs them, against a stand-in API server on loopback.
+
+mod api;
+mod command;
+mod explain;
+mod flags;
+mod fleet;
+mod inside;
+mod objects;
+mod warnings;
