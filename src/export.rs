@@ -1,5 +1,7 @@
 //! The outputs. Each renders the same report.
 
+mod page;
+
 pub mod server;
 
 mod summary;

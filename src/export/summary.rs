@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::net::SocketAddr;
 
 use crate::cause::Cause;
+use crate::plan::Expect;
 use crate::report::{Finding, Path, Phase, Reason, Report, Status, TargetResult};
 use crate::text;
 
@@ -106,7 +107,7 @@ pub fn detail(result: &TargetResult) -> String {
     let works = result.addresses.iter().filter(|address| address.status != Status::Failed).count();
     let all = result.addresses.len();
     match result.status {
-        Status::Ok if symptom.is_some() && works == 0 => "blocked, as expected".into(),
+        Status::Ok if result.expect == Expect::Blocked => "blocked, as expected".into(),
         Status::Ok => {
             let path = (result.path != Path::None).then(|| result.path.to_string());
             let parts = [path, client_seconds(result).map(duration)];

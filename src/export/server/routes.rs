@@ -10,6 +10,7 @@ use http::{HeaderValue, Method, StatusCode};
 
 use super::Source;
 use super::bodies::{Bodies, Encoding};
+use crate::export::page;
 
 type Response = http::Response<Bytes>;
 
@@ -18,6 +19,7 @@ const LOAD_NOTHING: &str = "default-src 'none'; frame-ancestors 'none'";
 
 #[derive(Clone, Copy)]
 enum Route {
+    Page,
     Metrics,
     Report,
     Health,
@@ -28,11 +30,17 @@ pub struct Routes<S> {
     source: S,
     metrics: Bodies,
     reports: Bodies,
+    pages: Bodies,
 }
 
 impl<S: Source> Routes<S> {
     pub fn new(source: S) -> Self {
-        Self { source, metrics: Bodies::default(), reports: Bodies::default() }
+        Self {
+            source,
+            metrics: Bodies::default(),
+            reports: Bodies::default(),
+            pages: Bodies::default(),
+        }
     }
 
     pub async fn respond(&self, request: &Parts) -> Response {
@@ -65,6 +73,7 @@ impl<S: Source> Routes<S> {
             "/" | "/api/v1/report" if !self.source.serves_report() => {
                 Err("not found: turned off by server.report in the configuration\n")
             }
+            "/" => Ok(Route::Page),
             "/api/v1/report" => Ok(Route::Report),
             _ => Err("not found\n"),
         }
@@ -77,6 +86,14 @@ impl<S: Source> Routes<S> {
             Route::Metrics => {
                 let render = async { self.source.metrics().await };
                 document(METRICS_TYPE, encoding, self.metrics.get(encoding, render).await)
+            }
+            Route::Page => {
+                let render = async { Some(page::render(&self.source.report().await?)) };
+                let body = self.pages.get(encoding, render).await;
+                let mut response = document("text/html; charset=utf-8", encoding, body);
+                let policy = HeaderValue::from_static(page::content_security_policy());
+                response.headers_mut().insert(CONTENT_SECURITY_POLICY, policy);
+                response
             }
             Route::Report => {
                 let render = async {
