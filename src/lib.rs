@@ -11,6 +11,8 @@ pub mod cluster;
 
 pub mod config;
 
+pub mod demo;
+
 pub mod dns;
 
 pub mod environment;
