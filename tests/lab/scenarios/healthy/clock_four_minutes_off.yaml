@@ -1,0 +1,4 @@
+about: Signatures allow five minutes.
+config: {targets: [sts]}
+vpc: {servers: [{clock: 240}]}
+expect: {ok: [sts]}
