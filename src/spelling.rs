@@ -10,11 +10,11 @@ pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
     if typed.len() > MAX_COMPARED_BYTES {
         return None;
     }
-    let typed: String = folded(typed).map(char::from).collect();
+    let typed: String = folded(typed).collect();
     candidates
         .into_iter()
         .filter_map(|candidate| {
-            let plain: String = folded(candidate).map(char::from).collect();
+            let plain: String = folded(candidate).collect();
             let distance = strsim::osa_distance(&typed, &plain);
             let overlaps = typed.len().min(plain.len()) >= 3
                 && (plain.contains(&typed) || typed.starts_with(&plain));
@@ -39,10 +39,20 @@ pub fn is_same_name(a: &str, b: &str) -> bool {
     folded(a).eq(folded(b))
 }
 
-fn folded(name: &str) -> impl Iterator<Item = u8> {
-    name.bytes()
-        .filter(|byte| !matches!(byte, b' ' | b'-' | b'_'))
-        .map(|byte| byte.to_ascii_lowercase())
+/// Whether two names are so alike that one is surely the other, mistyped.
+pub fn is_slip(typed: &str, name: &str) -> bool {
+    let most = if name.len() < 8 { 1 } else { 2 };
+    typed.len() <= MAX_COMPARED_BYTES
+        && strsim::osa_distance(
+            &folded(typed).collect::<String>(),
+            &folded(name).collect::<String>(),
+        ) <= most
+}
+
+fn folded(name: &str) -> impl Iterator<Item = char> {
+    name.chars()
+        .filter(|character| !character.is_whitespace() && !matches!(character, '-' | '_'))
+        .map(|character| character.to_ascii_lowercase())
 }
 
 /// Typed text, fit for a message. Whatever stands before an `@` may be a password, and is left out.

@@ -81,14 +81,21 @@ impl Service {
             .map(|(_, service)| service)
     }
 
-    /// The name or prefix that is a slip away from `typed`.
+    /// The name, prefix or SDK id that is a slip away from `typed`.
     pub fn nearest(typed: &str) -> Option<&'static str> {
         // Among equally near names, one that clusters use is the likelier.
         let common = super::presets::ALL
             .iter()
             .flat_map(|preset| preset.members)
             .map(|member| member.service);
-        nearest(typed, common.chain(Self::all().flat_map(|service| [service.name, service.prefix])))
+        nearest(
+            typed,
+            common.chain(
+                Self::all()
+                    .flat_map(|service| [service.name, service.prefix, service.sdk_id])
+                    .filter(|name| !name.is_empty()),
+            ),
+        )
     }
 
     /// The services whose line holds `word`: a quick way to rule out nearly all.

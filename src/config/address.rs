@@ -7,6 +7,8 @@ use url::{Host, Url};
 use crate::plan::{Endpoint, Protocol};
 use crate::spelling::{quote, suggest};
 
+const SCHEMES: [&str; 4] = ["https", "http", "tls", "tcp"];
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Address {
     pub endpoint: Endpoint,
@@ -38,11 +40,7 @@ pub fn parse(text: &str) -> Result<Address, String> {
         Some("tls") => (Protocol::Tls, Some(443)),
         Some("tcp") => (Protocol::Tcp, None),
         Some(other) => {
-            return Err(format!(
-                "unknown scheme {}; {}",
-                quote(other),
-                suggest(other, &["https", "http", "tls", "tcp"])
-            ));
+            return Err(format!("unknown scheme {}; {}", quote(other), suggest(other, &SCHEMES)));
         }
     };
     let Parts { host, port, url } = parts(rest)?;
@@ -85,24 +83,23 @@ pub fn split_scheme(text: &str) -> (Option<String>, &str) {
 pub fn parts(rest: &str) -> Result<Parts, String> {
     // An unescaped / ? or # in a password makes the parser take part of it for the host or port.
     let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
-    let may_split_password = rest[authority.len()..].contains('@') && !authority.starts_with('[');
+    if rest[authority.len()..].contains('@') && authority.contains([':', '@']) {
+        return Err("the URL is ambiguous; write / ? # in a password as %2F %3F %23, \
+            and @ in a path as %40"
+            .into());
+    }
     let invalid = |why: &str| {
-        let escape =
-            if may_split_password { "; in a password, write / ? # as %2F %3F %23" } else { "" };
         // Without an @ to go by, what follows a colon may still be a password.
-        let shown = rest
-            .rsplit('@')
-            .next()
-            .and_then(|tail| tail.split(['/', '?', '#']).next())
-            .unwrap_or_default();
-        let shown = shown
-            .split_inclusive(if shown.starts_with('[') { ']' } else { ':' })
-            .next()
-            .unwrap_or_default();
-        format!("the URL for {} {why}{escape}", quote(shown.trim_end_matches(':')))
+        let shown = authority.rsplit('@').next().unwrap_or_default();
+        let end = if shown.starts_with('[') { ']' } else { ':' };
+        let shown = shown.split_inclusive(end).next().unwrap_or_default();
+        format!("the URL for {} {why}", quote(shown.trim_end_matches(':')))
     };
     if rest.contains(|character: char| character.is_whitespace() || character.is_control()) {
         return Err(invalid("holds a space or a control character; remove it"));
+    }
+    if SCHEMES.contains(&authority.trim_end_matches(':')) && rest.contains('/') {
+        return Err(format!("the URL must start with {}://", authority.trim_end_matches(':')));
     }
     // A scheme that the parser does not know keeps it from dropping :80 or :443.
     let url = Url::parse(&format!("any://{rest}")).map_err(|error| match error {
@@ -111,7 +108,7 @@ pub fn parts(rest: &str) -> Result<Parts, String> {
         }
         error => invalid(&format!("is not valid ({error}); write it as https://HOST:PORT/PATH")),
     })?;
-    if url.port() == Some(0) || (may_split_password && authority.ends_with(':')) {
+    if url.port() == Some(0) || authority.ends_with(':') {
         return Err(invalid("has a bad port; use 1 to 65535"));
     }
     let written = url.host_str().unwrap_or_default();

@@ -7,7 +7,7 @@ use super::service_endpoints::ServiceEndpoint;
 use super::yaml::Problem;
 use crate::aws::region;
 use crate::input::{self, InputError};
-use crate::spelling::{quote, suggest};
+use crate::spelling::{is_slip, quote, suggest};
 
 const SECTION: &str = "ServiceOverride";
 const KEYS: [&str; 6] =
@@ -49,6 +49,10 @@ impl CloudConf {
             conf.add(section, &sections, &mut doubts).map_err(located)?;
         }
         warnings.extend(doubts.into_iter().map(|doubt| located(doubt).to_string()));
+        if sections.is_empty() {
+            warnings
+                .push(format!("{}: it has no [{SECTION}], so it changes nothing", path.display()));
+        }
         if let Some(home) = home
             && !conf.endpoints.is_empty()
             && conf.endpoints.iter().all(|entry| entry.region != home)
@@ -85,12 +89,10 @@ impl CloudConf {
         }
         let (region_line, typed_region) = section.require("Region")?;
         let region = region::parse(typed_region).map_err(|why| Problem::new(region_line, why))?;
-        let entry = match ServiceEndpoint::new(&region, id, address) {
-            Ok(entry) => entry,
-            Err(warning) => {
-                doubts.push(Problem::new(service_line, warning));
-                return Ok(());
-            }
+        let warn = |warning| doubts.push(Problem::new(service_line, warning));
+        let entry = ServiceEndpoint::new(&region, id, address, warn);
+        let Some(entry) = entry.map_err(|why| Problem::new(service_line, why))? else {
+            return Ok(());
         };
         // A file for old and new providers spells one override both ways; today's spelling counts.
         let is_current = |other: &Section| {
@@ -176,9 +178,7 @@ fn sections(text: &str) -> Result<Vec<Section>, Problem> {
         let (name, label) = header.split_at(header.find([' ', '\t', '"']).unwrap_or(header.len()));
         is_override = Some(name.eq_ignore_ascii_case(SECTION));
         if is_override == Some(false) {
-            if name.len() < 2 * SECTION.len()
-                && strsim::osa_distance(&name.to_lowercase(), &SECTION.to_lowercase()) <= 2
-            {
+            if is_slip(name, SECTION) {
                 return Err(problem(format!(
                     "unknown section {}; did you mean {SECTION}?",
                     quote(name)

@@ -71,11 +71,11 @@ fn policy(item: Value) -> Result<Option<PolicySpec>, Problem> {
         }));
     }
     let section = item.section(&POLICY_KEYS)?;
+    let config = section.section("dnsConfig", &CONFIG_KEYS)?;
     if section.is_empty() {
         return Ok(None);
     }
     let dns_policy = section.read("dnsPolicy", dns_policy)?.unwrap_or_default();
-    let config = section.section("dnsConfig", &CONFIG_KEYS)?;
     let options = config.items("options", MAX_OPTIONS)?.into_iter().map(option);
     Ok(Some(PolicySpec {
         name: section.read("name", value::name)?.unwrap_or_else(|| dns_policy.to_string()),

@@ -130,9 +130,6 @@ fn parse_proxy(text: &str) -> Result<Proxy, String> {
         }
     };
     let Parts { host, port, url } = address::parts(rest)?;
-    if url[url::Position::BeforePath..].contains('@') {
-        return Err("the URL is not valid; in a password, write / ? # as %2F %3F %23".into());
-    }
     let authorization = (!url.username().is_empty() || url.password().is_some()).then(|| {
         let pair = format!("{}:{}", url.username(), url.password().unwrap_or_default());
         let pair: Vec<u8> = percent_decode_str(&pair).collect();

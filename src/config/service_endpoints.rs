@@ -2,7 +2,7 @@
 
 use super::address::{self, Address};
 use crate::aws::{Service, region};
-use crate::spelling::{is_same_name, quote};
+use crate::spelling::{is_same_name, is_slip, quote};
 
 const SYNTAX: &str = "write REGION:SERVICE=URL,SERVICE=URL, with ; between regions";
 
@@ -17,18 +17,23 @@ pub struct ServiceEndpoint {
 }
 
 impl ServiceEndpoint {
-    /// The error is a warning's text: the tools that own these syntaxes accept any id.
-    pub fn new(region: &str, id: &str, address: Address) -> Result<Self, String> {
+    /// The tools that own these syntaxes accept any id, and one may be newer than the table:
+    /// so only a slip is an error, and another unknown id goes to `warn`.
+    pub fn new(
+        region: &str,
+        id: &str,
+        address: Address,
+        warn: impl FnOnce(String),
+    ) -> Result<Option<Self>, String> {
         let Some(service) = Service::find(id) else {
-            let guess = Service::nearest(id).map(|nearest| format!("; did you mean {nearest}?"));
-            return Err(format!(
-                "unknown service {}, so its URL is not used{}",
-                quote(id),
-                guess.unwrap_or_default()
-            ));
+            if let Some(meant) = Service::nearest(id).filter(|name| is_slip(id, name)) {
+                return Err(format!("unknown service {}; did you mean {meant}?", quote(id)));
+            }
+            warn(format!("unknown service {}, so its URL is not used", quote(id)));
+            return Ok(None);
         };
         let by_prefix = id.eq_ignore_ascii_case(service.prefix) && !is_same_name(id, service.name);
-        Ok(Self { region: region.into(), service, by_prefix, address })
+        Ok(Some(Self { region: region.into(), service, by_prefix, address }))
     }
 }
 
@@ -58,31 +63,29 @@ pub fn parse(text: &str, warnings: &mut Vec<String>) -> Result<Vec<ServiceEndpoi
         let split = split.ok_or_else(|| {
             format!("group {number} holds something that is not SERVICE=URL; {SYNTAX}")
         })?;
-        // It only signs requests, so the tool takes any word for it.
-        let signing_region = region::parse(signing_region).unwrap_or_default();
+        // It only signs requests, so the tool takes any word for it; but a zone is a slip.
+        let signing_region = match region::parse(signing_region) {
+            Err(why) if region::of_zone(signing_region).is_some() => return Err(why),
+            parsed => parsed.unwrap_or_default(),
+        };
         let first_of_group = entries.len();
         for (id, url) in split {
             let id = id.trim();
             let address =
                 address::parse_http(url.trim()).map_err(|why| format!("{}: {why}", quote(id)))?;
-            match ServiceEndpoint::new(&signing_region, id, address) {
-                Ok(entry)
-                    if entries[first_of_group..]
-                        .iter()
-                        .any(|earlier| earlier.service == entry.service) =>
-                {
-                    return Err(format!(
-                        "duplicate service {} in group {number}; remove one",
-                        quote(id)
-                    ));
-                }
-                // There, ELB v2 falls back to the entry for ELB however that is spelt.
-                Ok(entry) => entries.push(ServiceEndpoint {
-                    by_prefix: entry.by_prefix || entry.service.name == "elb",
-                    ..entry
-                }),
-                Err(warning) => warnings.push(format!("serviceEndpoints: {warning}")),
+            let warn = |warning| warnings.push(format!("serviceEndpoints: {warning}"));
+            let Some(mut entry) = ServiceEndpoint::new(&signing_region, id, address, warn)? else {
+                continue;
+            };
+            if entries[first_of_group..].iter().any(|earlier| earlier.service == entry.service) {
+                return Err(format!(
+                    "duplicate service {} in group {number}; remove one",
+                    quote(id)
+                ));
             }
+            // There, ELB v2 falls back to the entry for ELB however that is spelt.
+            entry.by_prefix |= entry.service.name == "elb";
+            entries.push(entry);
         }
     }
     Ok(entries)

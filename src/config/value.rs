@@ -29,7 +29,7 @@ impl<'a> Section<'a> {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.entries.iter().all(|entry| matches!(entry.value.content, Content::Empty))
+        self.entries.iter().all(|entry| entry.value.is_blank())
     }
 
     pub fn read<T>(

@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, ScanError};
+use serde_saphyr::granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError};
 
 use crate::spelling::quote;
 
@@ -35,6 +35,18 @@ pub struct Node {
     size: usize,
     /// How deep it is, with aliases expanded.
     height: usize,
+}
+
+impl Node {
+    /// Whether it holds no text at any depth.
+    pub fn is_blank(&self) -> bool {
+        match &self.content {
+            Content::Empty => true,
+            Content::Text(_) => false,
+            Content::List(nodes) => nodes.iter().all(Self::is_blank),
+            Content::Map(entries) => entries.iter().all(|entry| entry.value.is_blank()),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -123,13 +135,14 @@ pub fn parse(text: &str) -> Result<Option<Node>, Problem> {
 }
 
 fn check_depth(depth: usize, line: usize) -> Result<(), Problem> {
-    if depth > MAX_DEPTH {
-        return Err(Problem::new(
-            line,
-            format!("nesting is deeper than the limit of {MAX_DEPTH} levels; no key needs that"),
-        ));
-    }
-    Ok(())
+    if depth > MAX_DEPTH { Err(too_deep(line)) } else { Ok(()) }
+}
+
+fn too_deep(line: usize) -> Problem {
+    Problem::new(
+        line,
+        format!("nesting is deeper than the limit of {MAX_DEPTH} levels; no key needs that"),
+    )
 }
 
 fn scalar(text: &str, style: ScalarStyle, line: usize) -> Node {
@@ -185,7 +198,8 @@ fn entries(children: &[Node]) -> Result<Vec<Entry>, Problem> {
     for source in merged {
         match &source.content {
             Content::Map(more) => {
-                entries.extend(more.iter().filter(|entry| taken.insert(entry.key.clone())).cloned())
+                entries
+                    .extend(more.iter().filter(|entry| taken.insert(entry.key.clone())).cloned());
             }
             Content::Empty => {}
             _ => return Err(Problem::new(source.line, "<< merges only maps")),
@@ -197,9 +211,18 @@ fn entries(children: &[Node]) -> Result<Vec<Entry>, Problem> {
 /// Never quotes the line, which may hold a password.
 fn syntax_problem(error: &ScanError, text: &str) -> Problem {
     let (line, column) = (error.marker().line(), error.marker().col() + 1);
-    let source = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
-    let mend = if source.trim_start_matches(' ').starts_with('\t') {
+    // The scanner reads ahead, so it may reach its own, higher limit first.
+    if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) {
+        return too_deep(line);
+    }
+    // A slip may show only on the next line, or be blamed on the one before.
+    let mut around = text.lines().skip(line.saturating_sub(2)).take(3);
+    let mend = if around.clone().any(|source| source.trim_start_matches(' ').starts_with('\t')) {
         "indent with spaces, not tabs"
+    } else if around.clone().any(|source| source.contains('\u{A0}')) {
+        "replace the non-breaking space on this line or next to it with a plain one"
+    } else if around.any(|source| source.starts_with("```")) {
+        "remove the Markdown fence"
     } else {
         "check the indentation, brackets and quotes here and just above"
     };

@@ -58,11 +58,11 @@ fn variables_that_an_sdk_would_not_follow_get_a_warning() {
 fn in_service_endpoints_the_last_group_wins_and_elbv2_falls_back_to_elb() {
     let text = "targets: [ec2, elbv2, kms]\nserviceEndpoints: \
         us-east-1:ec2=https://old.example,elasticloadbalancing=https://elb.example;\
-        us-west-2:EC2=https://new.example,kmz=https://typo.example";
+        us-west-2:EC2=https://new.example,brand-new-service=https://unknown.example";
     let plan = plan(text, &[("AWS_ENDPOINT_URL", "https://all.example")]);
     let hosts: Vec<&str> = plan.targets.iter().map(|target| &*target.endpoint.host).collect();
     assert_eq!(hosts, ["new.example", "elb.example", "all.example"]);
-    assert_holds(&plan.warnings.concat(), "did you mean kms?");
+    assert_holds(&plan.warnings.concat(), "its URL is not used");
 }
 
 #[test]
@@ -99,5 +99,16 @@ fn of_two_spellings_of_one_override_the_one_that_the_provider_uses_wins() {
         let plan = Directory::new().load_cloud_conf(content).unwrap();
         assert_eq!(named(&plan, "ec2").endpoint.host, "new.example");
         assert_eq!(plan.warnings, [""; 0]);
+    }
+}
+
+#[test]
+fn a_cloud_conf_that_changes_nothing_gets_a_warning() {
+    let elsewhere = service_override("1", "EC2", "us-east-1", "https://ec2.example");
+    for (content, warning) in [("", "changes nothing"), (&elsewhere, "has Region = eu-central-1")] {
+        assert_holds(
+            &Directory::new().load_cloud_conf(content).unwrap().warnings.concat(),
+            warning,
+        );
     }
 }

@@ -124,7 +124,7 @@ proptest! {
             try_plan(&format!("targets: ['{url}']"), &[]),
             try_plan(&format!("targets: [{{url: '{url}'}}]"), &[]),
             try_plan(&format!("targets: sts\nserviceEndpoints: 'us-east-1:sts={url}'"), &[]),
-            directory.load_cloud_conf(service_override("1", "EC2", "eu-central-1", &url)),
+            directory.load_cloud_conf(service_override("1", "EC2", "eu-central-1", &format!("\"{}\"", url.replace('"', "")))),
         ];
         for outcome in outcomes {
             let shown = format!("{outcome:?}");

@@ -74,7 +74,7 @@ fn other_spellings_mean_the_same() {
     for (typed, clean) in [
         ("region: ' EU-West-1 '", "region: eu-west-1"),
         (
-            "targets: [STS, ' Secrets Manager', monitoring]",
+            "targets: [STS, ' Secrets\u{A0}Manager', monitoring]",
             "targets: [sts, secretsmanager, cloudwatch]",
         ),
         (
