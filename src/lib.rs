@@ -19,6 +19,8 @@ pub mod environment;
 
 pub mod export;
 
+pub mod from_log;
+
 pub mod input;
 
 pub mod plan;

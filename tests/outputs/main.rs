@@ -2,6 +2,7 @@
 
 mod crowds;
 mod http;
+mod log_reading;
 mod routes;
 mod terminal;
 

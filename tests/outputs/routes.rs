@@ -108,7 +108,7 @@ async fn bad_requests_are_refused() {
 async fn no_text_becomes_markup_on_the_page() {
     let (agent, address) = Agent::start();
     agent.change(|state| {
-        state.report = Some(crate::terminal::saying("\"'><img src=x> a=<img>\u{202e}"))
+        state.report = Some(crate::terminal::saying("\"'><img src=x> a=<img>\u{202e}"));
     });
     let page = Client::connect(address).await.get("/").await;
     assert!(page.text().contains("&quot;&#39;&gt;&lt;img src=x&gt;"));

@@ -22,7 +22,7 @@ fn columns(width: usize) -> Style {
     Style { colour: false, width: Some(width) }
 }
 
-fn only(targets: &[&str]) -> Report {
+pub fn only(targets: &[&str]) -> Report {
     let mut report = troubled();
     report.results.retain(|result| targets.contains(&result.target.as_str()));
     report.findings.retain(|finding| targets.contains(&finding.targets[0].as_str()));

@@ -1,0 +1,229 @@
+//! What is made of a log, in every form in which one arrives.
+
+use std::io::{self, Read, Write};
+use std::sync::LazyLock;
+
+use egress_probe::aws::is_aws_host;
+use egress_probe::export::terminal::Style;
+use egress_probe::from_log::{self, Kind, Log, LoggedError, Reader};
+use egress_probe::report::Report;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::terminal::assert_snapshot;
+
+const TIMEOUT: &str =
+    r#"Post "https://sts.amazonaws.com/": dial tcp 198.51.100.7:443: i/o timeout"#;
+
+#[derive(Clone, Debug, Deserialize)]
+struct Case {
+    log: String,
+    gives: Vec<String>,
+    wraps: Option<bool>,
+}
+
+fn cases() -> Vec<Case> {
+    serde_saphyr::from_str(include_str!("logged_errors.yaml")).unwrap()
+}
+
+static READER: LazyLock<Reader> = LazyLock::new(|| Reader::new().unwrap());
+
+fn read(log: impl AsRef<[u8]>) -> Log {
+    READER.read(log.as_ref()).unwrap()
+}
+
+fn describe(error: &LoggedError) -> String {
+    let word = |word: Option<&str>| word.unwrap_or("-").to_owned();
+    if error.kind == Kind::Refusal {
+        return format!("refusal {}: {}", word(error.code.as_deref()), error.meaning);
+    }
+    let words = [error.host.as_deref(), error.phase.map(Into::into), error.reason.map(Into::into)];
+    let probed = error.probed.as_ref().map(|url| format!(" -> {url}"));
+    words.map(word).join(" ") + &probed.unwrap_or_default()
+}
+
+/// Every case gives the same, whatever `form` does to its text.
+fn assert_cases(cases: &[Case], form: impl Fn(&str) -> String) {
+    let mut wrong = Vec::new();
+    for case in cases {
+        let text = form(&case.log);
+        let log = read(&text);
+        let given: Vec<String> = log.errors.iter().map(describe).collect();
+        let agrees = |(given, wanted): (&String, &String)| {
+            given == wanted || (given.starts_with("refusal") && given.starts_with(wanted))
+        };
+        if given.len() != case.gives.len() || !given.iter().zip(&case.gives).all(agrees) {
+            wrong.push(format!("{text}\n  gives {given:?}\n  not   {:?}", case.gives));
+        }
+        assert!(!format!("{log:?}").to_lowercase().contains("secret"), "{log:?}");
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n\n"));
+}
+
+fn each_line(text: &str, form: impl Fn(&str) -> String) -> String {
+    text.lines().map(|line| form(line) + "\n").collect()
+}
+
+fn fold(text: &str, width: usize, indent: &str) -> String {
+    each_line(text, |line| {
+        let pieces = line.as_bytes().chunks(width).map(String::from_utf8_lossy);
+        pieces.collect::<Vec<_>>().join(&format!("\n{indent}"))
+    })
+}
+
+fn wrappable() -> Vec<Case> {
+    cases().into_iter().filter(|case| case.wraps != Some(false)).collect()
+}
+
+/// JSON holds one error to an entry.
+fn single() -> Vec<Case> {
+    cases().into_iter().filter(|case| case.gives.len() <= 1).collect()
+}
+
+#[test]
+fn plain_text_and_klog() {
+    assert_cases(&cases(), str::to_owned);
+    assert_cases(&cases(), |text| format!("E0102 03:04:05.678901       1 aws.go:262] {text}"));
+    assert_cases(&single(), |text| {
+        format!("E0102 03:04:05.678901 1 a.go:1] \"Failed\" err={text:?}")
+    });
+}
+
+#[test]
+fn json_also_inside_json() {
+    let entry = |text: &str| {
+        let entry = json!({"hostname": "app-7d9.local", "level": "error", "error": text});
+        entry.to_string().replace('>', "\\u003e").replace('/', "\\/")
+    };
+    assert_cases(&single(), entry);
+    assert_cases(&single(), |text| json!({"log": entry(text), "stream": "stderr"}).to_string());
+}
+
+#[test]
+fn prefixes_colours_and_windows_line_ends() {
+    assert_cases(&cases(), |text| {
+        each_line(text, |line| {
+            let line = line.replace("https", "\x1b[1;31mhttps\x1b[0m");
+            format!("[pod/app-7d9/app] 2026-01-02T03:04:05.123456789Z {line}\r")
+        })
+    });
+    assert_cases(&wrappable(), |text| {
+        each_line(&fold(text, 50, ""), |part| {
+            format!("2026-01-02T03:04:05.123456789Z stderr P {part}")
+        })
+    });
+}
+
+#[test]
+fn wrapped_at_every_word() {
+    assert_cases(&wrappable(), |text| text.replace(' ', "\n    "));
+}
+
+#[test]
+fn a_host_in_another_field_of_the_entry_is_the_one_that_failed() {
+    let log = read(
+        r#"{"msg":"ready","endpoint":"https://ec2.eu-west-1.amazonaws.com"}
+{"err":"dial tcp 10.0.0.4:443: i/o timeout"}
+{"endpoint":"sqs.eu-west-1.amazonaws.com","err":"dial tcp 10.0.0.5:443: i/o timeout"}
+{"endpoint":"https://sns.eu-west-1.amazonaws.com","err":"dial tcp 10.0.0.6:6379: i/o timeout"}"#,
+    );
+    assert_eq!(log.targets(), ["https://sqs.eu-west-1.amazonaws.com"]);
+}
+
+#[test]
+fn gzip_and_utf16_read_as_plain_text() {
+    let text = format!("starting\r\n{TIMEOUT}\r\n");
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    gzip.write_all(text.as_bytes()).unwrap();
+    let utf16: Vec<u8> =
+        format!("\u{FEFF}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(read(&text).errors[0].first_line, 2);
+    assert_eq!(read(gzip.finish().unwrap()), read(&text));
+    assert_eq!(read(utf16), read(&text));
+}
+
+#[test]
+fn no_error_is_lost_or_counted_twice_where_a_window_ends() {
+    let log = read(format!("{TIMEOUT}\n{}\n", "x".repeat(173)).repeat(1500));
+    assert_eq!((log.lines, log.errors.len(), log.errors[0].count), (3000, 1, 1500));
+}
+
+#[test]
+fn an_error_is_found_in_the_middle_of_a_huge_line() {
+    let filler = || io::repeat(b'x').take(1 << 20);
+    let log = READER.read(filler().chain(TIMEOUT.as_bytes()).chain(filler())).unwrap();
+    assert_eq!((log.lines, log.targets()), (1, vec!["https://sts.amazonaws.com".to_owned()]));
+}
+
+#[test]
+fn noise_crowds_out_no_aws_host_and_aws_hosts_are_capped() {
+    let errors = |suffix: &str| -> String {
+        (0..200)
+            .map(|n| TIMEOUT.replace("sts.amazonaws.com", &format!("h{n}.{suffix}")) + "\n")
+            .collect()
+    };
+    let log = read(errors("example.net") + &errors("s3.amazonaws.com"));
+    assert_eq!((log.targets().len(), log.errors.len(), log.omitted), (50, 100, 300));
+}
+
+#[test]
+fn the_text_puts_each_error_beside_its_probe() {
+    let log = read(format!(
+        "{TIMEOUT}\n{TIMEOUT}\nError: getaddrinfo EAI_AGAIN sts.eu-central-1.amazonaws.com\n\
+         api error AccessDenied: Not authorized to perform sts:AssumeRoleWithWebIdentity\n\
+         Put \"http://169.254.169.254/latest/api/token\": context deadline exceeded\n"
+    ));
+    let style = Style { colour: false, width: Some(100) };
+    let report = crate::terminal::only(&["sts", "sts-global"]);
+    assert_snapshot("from-log", &from_log::render(&log, &report, style));
+    let refused = from_log::render(&read("api error SlowDown: x"), &Report::default(), style);
+    assert!(refused.ends_with("which is no network fault. Nothing was probed.\n"), "{refused}");
+}
+
+fn seeded(cases: u32) -> ProptestConfig {
+    ProptestConfig {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        max_shrink_iters: 30,
+        ..ProptestConfig::default()
+    }
+}
+
+/// Pieces of real errors, cut anywhere and mixed with any bytes.
+fn scraps() -> impl Strategy<Value = Vec<u8>> {
+    let logs: Vec<String> = cases().into_iter().map(|case| case.log).collect();
+    let piece =
+        (prop::sample::select(logs), 0..200_usize, 0..200_usize).prop_map(|(log, skip, take)| {
+            log.bytes().skip(skip.saturating_sub(100)).take(take).collect()
+        });
+    let noise = prop::collection::vec(any::<u8>(), 0..6);
+    let marks = prop::sample::select(vec!["\\", "\\u00", "\n", "\x1b[", "@", ":", ".", "[", "\""])
+        .prop_map(|mark| mark.as_bytes().to_vec());
+    prop::collection::vec(prop_oneof![piece, noise, marks], 0..150).prop_map(|parts| parts.concat())
+}
+
+proptest! {
+    #![proptest_config(seeded(24))]
+    #[test]
+    fn wrapped_at_any_column(width in 1..120_usize, indent in " {0,4}") {
+        assert_cases(&wrappable(), |text| fold(text, width, &indent));
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(48))]
+    #[test]
+    fn whatever_the_bytes_only_aws_hosts_are_probed(bytes in scraps()) {
+        let log = read([b" ", &bytes[..]].concat());
+        for target in log.targets() {
+            let url = url::Url::parse(&target).unwrap();
+            prop_assert!(is_aws_host(url.host_str().unwrap()), "{target}");
+            prop_assert!(url.username().is_empty() && url.path().len() <= 1 && url.query().is_none());
+        }
+        let text = from_log::render(&log, &Report::default(), Style::default());
+        prop_assert!(text.bytes().all(|byte| byte == b'\n' || (b' '..=b'~').contains(&byte)));
+    }
+}
