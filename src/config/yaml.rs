@@ -215,12 +215,19 @@ fn syntax_problem(error: &ScanError, text: &str) -> Problem {
     if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) {
         return too_deep(line);
     }
+    let is_pasted = |source: &str| source.starts_with('\u{A0}') || source.contains(":\u{A0}");
+    if let Some(index) =
+        text.lines().take(line).map(|source| source.trim_start_matches(' ')).position(is_pasted)
+    {
+        return Problem::new(
+            index + 1,
+            "it holds a non-breaking space; retype it with plain spaces",
+        );
+    }
     // A slip may show only on the next line, or be blamed on the one before.
     let mut around = text.lines().skip(line.saturating_sub(2)).take(3);
     let mend = if around.clone().any(|source| source.trim_start_matches(' ').starts_with('\t')) {
         "indent with spaces, not tabs"
-    } else if around.clone().any(|source| source.contains('\u{A0}')) {
-        "replace the non-breaking space on this line or next to it with a plain one"
     } else if around.any(|source| source.starts_with("```")) {
         "remove the Markdown fence"
     } else {

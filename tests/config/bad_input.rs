@@ -65,7 +65,7 @@ fn a_config_file() {
         ("caBundle: https://pki.example/ca.pem", 1, "path of a file"),
         ("dns:\n\tclient: go", 2, "spaces, not tabs"),
         ("targets:\n- name: a\n\tservice: sts", 2, "spaces, not tabs"),
-        ("interval:\u{A0}5s\ntimeout: 1s", 2, "non-breaking space"),
+        ("interval:\u{A0}5s\n\n\ntimeout: 1s", 1, "non-breaking space"),
         ("```yaml\nregion: us-east-1\n```", 1, "Markdown fence"),
         ("serviceEndpoints: us-east-1:kmz=a.example", 1, "did you mean kms?"),
         ("region: {{ .Values.region }}", 1, "render it first"),
