@@ -14,6 +14,7 @@ use super::lookup::RecordType;
 use super::message::Reply;
 use super::resolver::Retries;
 use super::search::{Step, Verdict};
+use crate::report::Reason;
 
 const BOTH: [RecordType; 2] = [RecordType::A, RecordType::Aaaa];
 /// How often a SERVFAIL is resent at once, between two timed resends.
@@ -176,16 +177,16 @@ fn judge(a: Reply, aaaa: Reply) -> Verdict {
     if replies.contains(&&Reply::Local) {
         return Verdict::of(a, aaaa, Step::Stop);
     }
-    // A question that is still on TCP was cut short by the failure of the other.
     let is_noerror = |reply: &Reply| {
         matches!(reply, Reply::Answer(_) | Reply::Nodata | Reply::AliasOnly | Reply::Malformed)
     };
-    match replies
-        .into_iter()
-        .filter(|reply| !is_noerror(reply))
-        .min_by_key(|reply| **reply == Reply::Truncated)
-    {
-        Some(Reply::Nxdomain) => Verdict::Missed(Reply::Nxdomain.reason(), Step::NextName),
+    // A question that is still on TCP was cut short by the failure of the other, which says why.
+    let failures = replies.into_iter().filter(|reply| !is_noerror(reply));
+    match failures.min_by_key(|reply| **reply == Reply::Truncated) {
+        Some(Reply::Nxdomain) => Verdict::Missed(Reason::Nxdomain, Step::NextName),
+        Some(Reply::Truncated) if replies.contains(&&Reply::Malformed) => {
+            Verdict::Missed(Reason::Malformed, Step::Stop)
+        }
         Some(failure) => Verdict::Missed(failure.reason(), Step::Stop),
         None => Verdict::of(a, aaaa, Step::Stop),
     }

@@ -1,0 +1,8 @@
+//! The search walks on real sockets: against a table, against the real clients, and against bad replies.
+
+mod bad_replies;
+mod cases;
+mod lookups;
+mod nameserver;
+mod real_clients;
+mod simulation;
