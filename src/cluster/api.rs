@@ -1,5 +1,10 @@
 //! The agent's calls to the API server: rare, short, and leaving nothing open.
 
+#[cfg(test)]
+pub(super) mod stand_in;
+#[cfg(test)]
+mod tests;
+
 use std::error::Error;
 use std::net::Ipv6Addr;
 use std::path::{Path, PathBuf};

@@ -173,3 +173,88 @@ impl Endpoint {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use futures_util::future::join_all;
+    use http::StatusCode;
+    use serde_json::json;
+
+    use super::*;
+    use crate::cluster::api::stand_in::{Reply, StandIn, ok, status};
+
+    fn healthy(path: &str) -> Reply {
+        if path.contains("/services/kube-dns") {
+            return ok(
+                &json!({"spec": {"clusterIP": "fd00::a", "clusterIPs": ["fd00::a", "172.20.0.10"]}}),
+            );
+        }
+        let starting = json!({"addresses": ["10.0.2.9"], "conditions": {"ready": false}});
+        let known = json!({"addresses": ["10.0.1.9"], "targetRef": {"name": "coredns-a"}, "nodeName": "n1", "zone": "a"});
+        ok(&json!({"items": [
+            {"endpoints": [starting, known, {"addresses": ["a.name"]}]},
+            {"endpoints": [known]},
+            {"endpoints": null},
+        ]}))
+    }
+
+    fn address(text: &str) -> IpAddr {
+        text.parse().unwrap()
+    }
+
+    #[tokio::test]
+    async fn many_callers_share_one_read_of_the_service_and_its_replicas() {
+        let server = StandIn::start(healthy);
+        let [pod, node, zone] = ["coredns-a", "n1", "a"].map(|text| Some(text.to_owned()));
+        let expected = ClusterDns {
+            service: vec![address("fd00::a"), address("172.20.0.10")],
+            replicas: vec![
+                Replica { address: address("10.0.1.9"), ready: true, pod, node, zone },
+                Replica {
+                    address: address("10.0.2.9"),
+                    ready: false,
+                    pod: None,
+                    node: None,
+                    zone: None,
+                },
+            ],
+        };
+        for result in join_all((0..20).map(|_| server.api.cluster_dns())).await {
+            assert_eq!(result.as_ref(), Ok(&expected));
+        }
+        let paths = server.paths();
+        assert_eq!(paths.len(), 2);
+        assert!(paths.concat().contains("labelSelector=kubernetes.io%2Fservice-name%3Dkube-dns"));
+    }
+
+    #[tokio::test]
+    async fn what_can_be_read_is_of_use_without_the_rest() {
+        let server = StandIn::start(|path| {
+            if path.contains("endpointslices") {
+                status(StatusCode::FORBIDDEN)
+            } else {
+                healthy(path)
+            }
+        });
+        let dns = server.api.cluster_dns().await.unwrap();
+        assert_eq!((dns.service.len(), dns.replicas.len()), (2, 0));
+    }
+
+    #[tokio::test]
+    async fn a_headless_service_has_no_address() {
+        let server = StandIn::start(|_| ok(&json!({"spec": {"clusterIP": "None"}})));
+        assert_eq!(server.api.kube_dns_addresses().await, Ok(Vec::new()));
+    }
+
+    #[tokio::test]
+    async fn a_failure_is_kept_for_a_minute_too() {
+        let server = StandIn::start(|_| status(StatusCode::TOO_MANY_REQUESTS));
+        for (wait, requests) in [(Duration::ZERO, 1), (Duration::ZERO, 1), (KEEP_FOR, 2)] {
+            tokio::time::pause();
+            tokio::time::advance(wait).await;
+            tokio::time::resume();
+            assert!(server.api.kube_dns_addresses().await.is_err());
+            assert_eq!(server.paths().len(), requests);
+        }
+    }
+}

@@ -129,3 +129,63 @@ fn describe(finding: &Finding) -> String {
     }
     message
 }
+
+#[cfg(test)]
+mod tests {
+    use http::StatusCode;
+
+    use super::*;
+    use crate::cluster::api::stand_in::{StandIn, ok, status};
+    use crate::report::Status;
+
+    pub fn finding(cause: Cause) -> Finding {
+        Finding {
+            cause,
+            status: Status::Failed,
+            required: true,
+            targets: vec!["sts".into(), "ec2".into()],
+            dns_policies: vec!["Default".into()],
+            evidence: "It is silent.".into(),
+            remedy: "Open the way.".into(),
+        }
+    }
+
+    #[tokio::test]
+    async fn a_finding_is_announced_once_and_so_is_its_end() {
+        let server = StandIn::start(|_| ok(&json!({})));
+        let events = NodeEvents::with_jitter(server.api.clone(), "n1".into(), 0);
+        let findings = [finding(Cause::Undiagnosed), finding(Cause::NoPublicEgress)];
+        events.observe(&findings);
+        let request = server.request(0).await;
+        assert!(request.path.starts_with("/api/v1/namespaces/default/events"));
+        let event: serde_json::Value = serde_json::from_slice(&request.body).unwrap();
+        assert_eq!(event["type"], "Warning");
+        assert_eq!(event["involvedObject"]["uid"], "n1");
+        assert_eq!(
+            event["message"],
+            "no_public_egress (failed) for sts and ec2 under Default: It is silent. Open the way."
+        );
+
+        events.observe(&findings);
+        events.observe(&[]);
+        let event: serde_json::Value =
+            serde_json::from_slice(&server.request(1).await.body).unwrap();
+        assert_eq!(event["type"], "Normal");
+        assert_eq!(event["message"], "no_public_egress has cleared");
+    }
+
+    #[tokio::test]
+    async fn a_refusal_names_the_rule() {
+        let server = StandIn::start(|_| status(StatusCode::FORBIDDEN));
+        let error = create(&server.api, "n1", &Change::Cleared(Cause::DnsLoss)).await.unwrap_err();
+        assert!(error.ends_with("`create` on `events` in a Role in the namespace default"));
+    }
+
+    #[test]
+    fn a_message_is_one_line_within_the_apis_limit() {
+        let evidence = format!("a\nb{}", "é".repeat(2000));
+        let message = describe(&Finding { evidence, ..finding(Cause::DnsLoss) });
+        assert!(message.len() <= MESSAGE_BYTES && message.ends_with("é…"));
+        assert!(!message.contains('\n'));
+    }
+}

@@ -28,3 +28,29 @@ impl Hosts {
 fn key(name: &str) -> String {
     name.trim_end_matches('.').to_ascii_lowercase()
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn names_and_aliases_gather_their_addresses() {
+        let hosts = Hosts::parse("10.0.0.1\tSTS.corp sts # vault\nbroken vault\n::1 sts.corp.\n");
+        let addresses: [IpAddr; 2] = ["10.0.0.1", "::1"].map(|text| text.parse().unwrap());
+        assert_eq!(hosts.get("sts.corp."), Some(&addresses[..]));
+        assert_eq!(hosts.get("sts"), Some(&addresses[..1]));
+        assert_eq!(hosts.get("vault"), None);
+    }
+
+    proptest! {
+        #![proptest_config(crate::dns::seeded())]
+
+        #[test]
+        fn a_good_line_is_found_among_any_others(noise in "(?s).{0,200}", address: IpAddr) {
+            let hosts = Hosts::parse(&format!("{noise}\n{address} sts.corp\n{noise}"));
+            prop_assert_eq!(hosts.get("sts.corp"), Some(&[address][..]));
+        }
+    }
+}

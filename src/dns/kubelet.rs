@@ -89,3 +89,71 @@ fn distinct<'a, T: Clone + Eq + Hash + 'a>(items: impl IntoIterator<Item = &'a T
     let mut seen = HashSet::new();
     items.into_iter().filter(|item| seen.insert(*item)).cloned().collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const NODE: &str =
+        "search ec2.internal cluster.local\nnameserver 10.0.0.2\noptions timeout:2\n";
+    const POD: &str = "search shop.svc.cluster.local svc.cluster.local cluster.local ec2.internal\n\
+                       nameserver 172.20.0.10\noptions ndots:5\n";
+
+    fn servers(addresses: &[&str]) -> Vec<SocketAddr> {
+        addresses.iter().map(|address| format!("{address}:53").parse().unwrap()).collect()
+    }
+
+    fn written(cluster_dns: &[&str], cluster_domain: &str, pod: &PolicySpec) -> String {
+        let node = &ResolvConf::parse(NODE).unwrap();
+        let kubelet = Kubelet { node, cluster_dns: &servers(cluster_dns), cluster_domain };
+        kubelet.resolv_conf("shop", pod).to_string()
+    }
+
+    #[test]
+    fn the_policy_and_the_network_choose_the_file() {
+        for (dns_policy, in_pod_network, on_host_network) in [
+            (DnsPolicy::ClusterFirst, POD, NODE),
+            (DnsPolicy::ClusterFirstWithHostNet, POD, POD),
+            (DnsPolicy::Default, NODE, NODE),
+            (DnsPolicy::None, "", ""),
+        ] {
+            for (host_network, file) in [(None, in_pod_network), (Some(true), on_host_network)] {
+                let pod = PolicySpec { dns_policy, host_network, ..PolicySpec::default() };
+                assert_eq!(written(&["172.20.0.10"], "cluster.local.", &pod), file, "{pod:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_kubelet_without_cluster_settings_falls_back_on_the_node() {
+        let pod = PolicySpec::default();
+        assert_eq!(written(&[], "cluster.local", &pod), NODE);
+        assert!(
+            written(&["172.20.0.10"], "", &pod).starts_with("search ec2.internal cluster.local\n")
+        );
+    }
+
+    #[test]
+    fn dns_config_appends_without_repeats_and_overrides_options() {
+        let pod = PolicySpec {
+            dns_policy: DnsPolicy::Default,
+            nameservers: servers(&["10.0.0.2", "10.0.0.3", "10.0.0.4", "10.0.0.5"]),
+            searches: vec!["ec2.internal.".into(), ".".into(), "corp".into()],
+            options: vec!["timeout:1".into(), "edns0".into()],
+            ..PolicySpec::default()
+        };
+        let file = "search ec2.internal cluster.local corp\nnameserver 10.0.0.2\n\
+                    nameserver 10.0.0.3\nnameserver 10.0.0.4\noptions timeout:1 edns0\n";
+        assert_eq!(written(&[], "", &pod), file);
+    }
+
+    #[test]
+    fn the_search_list_is_trimmed_to_the_limits() {
+        let kept = |count: usize, width: usize| {
+            let search = (0..count).map(|number| format!("{number:0width$}")).collect();
+            let conf = ResolvConf { search, ..ResolvConf::default() };
+            apply_dns_config(conf, &PolicySpec::default()).search.len()
+        };
+        assert_eq!([kept(40, 5), kept(30, 99), kept(1, 253), kept(1, 254)], [32, 20, 1, 0]);
+    }
+}

@@ -14,6 +14,8 @@ use crate::wire;
 
 /// Recursive resolvers give up on a longer chain.
 const MAX_ALIASES: usize = 16;
+/// More than Route 53 allows a name. Each record may cost thousands of compression pointers to read.
+const MAX_RECORDS: u16 = 512;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Records {
@@ -154,7 +156,7 @@ impl Question {
     fn read_answers(&self, decoder: &mut BinDecoder<'_>, count: u16) -> Reply {
         let mut addresses = Vec::new();
         let mut links = Vec::new();
-        for _ in 0..count {
+        for _ in 0..count.min(MAX_RECORDS) {
             let Ok(record) = Record::read(decoder) else { return Reply::Malformed };
             match (record.data, self.query.query_type) {
                 (RData::A(address), rr::RecordType::A) => addresses.push(address.0.into()),
@@ -182,4 +184,111 @@ fn chain(mut name: Name, mut links: Vec<(Name, Name)>) -> Vec<String> {
         aliases.push(name.to_ascii().to_ascii_lowercase());
     }
     aliases
+}
+
+#[cfg(test)]
+mod tests {
+    use hickory_resolver::proto::rr::rdata::{A, AAAA, CNAME};
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::sample::Index;
+
+    use super::*;
+    use crate::plan::DnsClient;
+
+    fn name(text: &str) -> Name {
+        Name::from_ascii(text).unwrap()
+    }
+
+    fn alias(target: &str) -> RData {
+        RData::CNAME(CNAME(name(target)))
+    }
+
+    fn address() -> RData {
+        RData::A(A::new(192, 0, 2, 7))
+    }
+
+    /// A question for `sts.test`, and a reply that spells it in another case.
+    fn exchange(records: Vec<(&str, RData)>) -> (Question, Vec<u8>) {
+        let tuning = Tuning::new(DnsClient::Go, &[]);
+        let (question, _) = Question::encode("sts.test.", RecordType::A, &tuning).unwrap();
+        let mut reply = Message::response(question.id, op::OpCode::Query);
+        reply.add_query(op::Query::query(name("STS.test."), rr::RecordType::A));
+        for (owner, data) in records {
+            reply.add_answer(Record::from_rdata(name(owner), 5, data));
+        }
+        (question, reply.to_vec().unwrap())
+    }
+
+    fn read(records: Vec<(&str, RData)>) -> Reply {
+        let (question, bytes) = exchange(records);
+        question.read_reply(&bytes, Transport::Udp).unwrap()
+    }
+
+    fn answer(aliases: &[&str]) -> Reply {
+        let aliases = aliases.iter().map(|&alias| alias.into()).collect();
+        Reply::Answer(Records { addresses: vec![[192, 0, 2, 7].into()], aliases })
+    }
+
+    #[test]
+    fn a_chain_is_followed_in_any_order_and_a_loop_ends() {
+        let shuffled = vec![("b.", address()), ("a.", alias("B.")), ("sts.test.", alias("a."))];
+        assert_eq!(read(shuffled), answer(&["a.", "b."]));
+        let looped =
+            vec![("sts.test.", alias("a.")), ("a.", alias("sts.test.")), ("a.", address())];
+        assert_eq!(read(looped), answer(&["a.", "sts.test."]));
+    }
+
+    #[test]
+    fn an_address_of_the_other_family_is_no_answer() {
+        let other = RData::AAAA(AAAA::new(0x2001, 0xdb8, 0, 0, 0, 0, 0, 7));
+        assert_eq!(read(vec![("sts.test.", other)]), Reply::AliasOnly);
+    }
+
+    #[test]
+    fn a_name_that_points_at_itself_is_malformed() {
+        let (question, mut bytes) = exchange(vec![("STS.test.", address())]);
+        let owner = bytes.len() - 16;
+        bytes[owner + 1] = u8::try_from(owner).unwrap();
+        assert_eq!(question.read_reply(&bytes, Transport::Udp), Some(Reply::Malformed));
+    }
+
+    #[test]
+    fn only_so_many_records_are_kept() {
+        let reply = read(vec![("sts.test.", address()); 600]);
+        assert!(
+            matches!(reply, Reply::Answer(it) if it.addresses.len() == usize::from(MAX_RECORDS))
+        );
+    }
+
+    #[test]
+    fn running_out_of_descriptors_is_the_agents_fault() {
+        let reply = |code| Reply::from(io::Error::from_raw_os_error(code));
+        assert_eq!(reply(libc::EMFILE).outcome(), Outcome::Local);
+        assert_eq!(reply(libc::ECONNREFUSED).outcome(), Outcome::Unreachable);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 4000, ..crate::dns::seeded() })]
+
+        #[test]
+        fn a_damaged_reply_gives_nothing_or_a_sound_result(
+            damage in vec(any::<(Index, u8)>(), 0..5),
+            tail in vec(any::<u8>(), 0..40),
+            cut: Option<Index>,
+        ) {
+            let records = vec![("sts.test.", alias("a.test.")), ("a.test.", address())];
+            let (question, mut bytes) = exchange(records);
+            for (index, byte) in damage {
+                *index.get_mut(&mut bytes[2..]) = byte;
+            }
+            bytes.extend(tail);
+            bytes.truncate(cut.map_or(usize::MAX, |cut| cut.index(bytes.len())));
+            if let Some(Reply::Answer(records)) = question.read_reply(&bytes, Transport::Tcp) {
+                prop_assert!(!records.addresses.is_empty());
+                let mut characters = records.aliases.iter().flat_map(|alias| alias.chars());
+                prop_assert!(characters.all(|character| character.is_ascii_graphic()));
+            }
+        }
+    }
 }

@@ -1,6 +1,8 @@
 //! Where the policies come from: a file that the kubelet wrote, or its rules applied to the node's.
 
 mod sources;
+#[cfg(test)]
+mod tests;
 
 use std::net::{IpAddr, SocketAddr};
 use std::path::{Path, PathBuf};
@@ -84,20 +86,10 @@ fn policies_from(
         None => derive(node.as_ref(), &cluster_dns, domain, &namespace(environment, own.namespace)),
     };
 
-    let mut specs = settings.policies.clone();
-    if specs.is_empty() {
-        let available = [
-            (DnsPolicy::ClusterFirst, !cluster_dns.is_empty()),
-            (DnsPolicy::Default, node.is_some()),
-        ];
-        specs.extend(available.into_iter().filter(|(_, is_available)| *is_available).map(
-            |(dns_policy, _)| PolicySpec {
-                name: dns_policy.to_string(),
-                dns_policy,
-                ..PolicySpec::default()
-            },
-        ));
-    }
+    let specs = match settings.policies.as_slice() {
+        [] => &default_specs(plan.network, !cluster_dns.is_empty(), node.is_some()),
+        specs => specs,
+    };
 
     files.push(own.hosts.into());
     let hosts = Arc::new(Hosts::parse(&input::read_text(own.hosts).unwrap_or_default()));
@@ -105,7 +97,7 @@ fn policies_from(
         node.as_ref().and_then(|node| node.conf.as_ref()).map_or(&[][..], |conf| &conf.nameservers);
     let mut warnings = Vec::new();
     let mut list = Vec::new();
-    for spec in &specs {
+    for spec in specs {
         let base = base_of(spec, plan.network);
         let conf = match base {
             Base::Cluster => cluster.clone(),
@@ -139,6 +131,23 @@ fn policies_from(
 }
 
 const NO_NODE_FILE: &str = "the agent does not have the node's resolv.conf; run it with dnsPolicy: Default, or mount that file and set dns.nodeResolvConf";
+
+/// ClusterFirst and Default, as far as the agent has them.
+fn default_specs(network: Network, has_cluster_dns: bool, has_node_file: bool) -> Vec<PolicySpec> {
+    // On the host network, ClusterFirst means the node's file.
+    let cluster = match network {
+        Network::Host if !has_node_file => DnsPolicy::ClusterFirstWithHostNet,
+        _ => DnsPolicy::ClusterFirst,
+    };
+    let available =
+        [has_cluster_dns.then_some(cluster), has_node_file.then_some(DnsPolicy::Default)];
+    let spec = |dns_policy: DnsPolicy| PolicySpec {
+        name: dns_policy.to_string(),
+        dns_policy,
+        ..PolicySpec::default()
+    };
+    available.into_iter().flatten().map(spec).collect()
+}
 
 fn base_of(spec: &PolicySpec, network: Network) -> Base {
     Base::of(spec.dns_policy, spec.host_network.unwrap_or(network == Network::Host))

@@ -75,10 +75,13 @@ impl ResolvConf {
 
     /// Replaces the option of the same name, or adds it.
     pub(super) fn set_option(&mut self, option: &str) {
+        if !is_plain(option) {
+            return;
+        }
         let name = split_option(option).0;
         if let Some(known) = self.options.iter_mut().find(|known| split_option(known).0 == name) {
             option.clone_into(known);
-        } else if self.options.len() < MAX_OPTIONS && is_plain(option) {
+        } else if self.options.len() < MAX_OPTIONS {
             self.options.push(option.into());
         }
     }
@@ -87,7 +90,8 @@ impl ResolvConf {
     pub fn cluster_domain(&self) -> Option<&str> {
         let domains = || self.search.iter();
         domains()
-            .find_map(|domain| domain.strip_prefix("svc."))
+            // The namespace may be named `svc` too.
+            .find_map(|domain| Some(domain.strip_prefix("svc.")?.trim_start_matches("svc.")))
             .or_else(|| domains().find_map(|domain| Some(domain.split_once(".svc.")?.1)))
     }
 }
@@ -152,4 +156,118 @@ fn search_list<'a>(words: impl Iterator<Item = &'a str>) -> Result<Vec<String>, 
         .filter(|word| !word.is_empty())
         .map(checked)
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::input::decode;
+
+    const CLEAN: &str = "search ns.svc.cluster.local svc.cluster.local\n\
+                         nameserver 172.20.0.10\nnameserver fd00::a\noptions ndots:5 edns0\n";
+
+    fn parse(text: &str) -> ResolvConf {
+        ResolvConf::parse(text).unwrap()
+    }
+
+    #[test]
+    fn a_file_reads_the_same_however_it_was_saved() {
+        let crlf = CLEAN.replace('\n', "\r\n");
+        let files = [
+            format!("\u{FEFF}{crlf}").into_bytes(),
+            format!("\u{FEFF}{crlf}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            CLEAN.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+            CLEAN.replace('\n', "\r").into_bytes(),
+            CLEAN.replace(' ', " \t\u{A0}").replace('\n', "  \n\n  ").into_bytes(),
+            CLEAN.replace(".local", ".local.").replace('\n', " # why\n; and\n").into_bytes(),
+            format!("---\nsortlist 10.0.0.0\n{CLEAN}options\n...").into_bytes(),
+            [b"# caf\xE9\n", CLEAN.trim_end().as_bytes()].concat(),
+        ];
+        for file in files {
+            assert_eq!(parse(&decode(&file)).to_string(), CLEAN, "{file:?}");
+        }
+    }
+
+    #[test]
+    fn the_last_search_or_domain_wins_but_the_kubelet_ignores_domain() {
+        let text = "nameserver 10.0.0.2\nsearch old\nsearch a b .\ndomain c d\n";
+        assert_eq!(parse(text).search, ["c"]);
+        assert_eq!(ResolvConf::parse_as_kubelet(text).unwrap().search, ["a", "b"]);
+    }
+
+    #[test]
+    fn options_merge_by_name() {
+        let conf = parse("nameserver ::1\noptions ndots:5 rotate\noptions ndots:2 timeout:1\n");
+        assert_eq!(conf.options, ["ndots:2", "rotate", "timeout:1"]);
+    }
+
+    #[test]
+    fn a_nameserver_may_have_a_port_or_an_interface() {
+        for (word, server) in [
+            ("10.0.0.2:5353", "10.0.0.2:5353"),
+            ("[fd00::2]:5353", "[fd00::2]:5353"),
+            ("fe80::1%7", "[fe80::1%7]:53"),
+            ("fe80::1%absent0", "[fe80::1]:53"),
+        ] {
+            assert_eq!(parse(&format!("nameserver {word}")).nameservers[0].to_string(), server);
+        }
+    }
+
+    #[test]
+    fn an_error_names_the_file_the_line_and_the_mend() {
+        for (text, expected) in [
+            (
+                "\nnameserver dns.corp",
+                "f: line 2: the nameserver `dns.corp` is not an IP address; write",
+            ),
+            ("nameserver 10.0.0.2:0", "f: line 1: the nameserver `10.0.0.2:0` is not"),
+            ("nameserver \x1b[2J", "f: line 1: the nameserver `\\u{1b}[2J` is not"),
+            ("nameserver # none", "f: line 1: `nameserver` has no address; write"),
+            ("search c\u{43E}rp", "f: line 1: the search domain `c\u{43E}rp` is not plain ASCII"),
+            ("search corp", "f: it names no nameserver; add"),
+        ] {
+            let message = ResolvConf::parse(text).unwrap_err().in_file(Path::new("f")).to_string();
+            assert!(message.starts_with(expected), "{message}");
+        }
+    }
+
+    #[test]
+    fn a_svc_domain_marks_a_pods_file() {
+        for (search, domain) in [
+            ("ns.svc.k8s.corp svc.k8s.corp k8s.corp", Some("k8s.corp")),
+            ("svc.svc.cluster.local svc.cluster.local", Some("cluster.local")),
+            ("ns.svc.cluster.local", Some("cluster.local")),
+            ("ec2.internal mysvc.corp", None),
+        ] {
+            assert_eq!(parse(&format!("nameserver ::1\nsearch {search}")).cluster_domain(), domain);
+        }
+    }
+
+    fn any_word() -> impl Strategy<Value = String> {
+        prop_oneof![
+            "\n(nameserver 10\\.0\\.0\\.[1-9]\n|search|domain|options|nameserver)",
+            "(ndots|timeout|attempts):.{0,3}",
+            "[a-c.#;%:0-9]{0,8}",
+            ".{0,4}",
+        ]
+    }
+
+    proptest! {
+        #![proptest_config(crate::dns::seeded())]
+
+        #[test]
+        fn any_text_is_refused_in_one_line_or_survives_being_written(words in vec(any_word(), 0..12)) {
+            match ResolvConf::parse(&format!("nameserver ::1\n{}", words.join(" "))) {
+                Ok(conf) => {
+                    let written = conf.to_string();
+                    prop_assert!(written.lines().all(|line| line.split(' ').all(is_plain)));
+                    prop_assert_eq!(parse(&written), conf);
+                }
+                Err(error) => prop_assert!(!error.to_string().contains(char::is_control)),
+            }
+        }
+    }
 }

@@ -128,3 +128,52 @@ impl Walk {
         self.result
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::dns::RecordType;
+    use crate::dns::message::Question;
+
+    fn walk(names: &[&str]) -> Walk {
+        Walk::new("h", names.iter().map(|&name| name.into()).collect())
+    }
+
+    #[test]
+    fn running_out_of_time_among_the_suffixes_is_a_time_out() {
+        let mut walk = walk(&["h.a.", "h."]);
+        walk.advance(Verdict::Missed(Reason::Nxdomain, Step::NextName), true);
+        assert_eq!(walk.name(), None);
+        assert_eq!(walk.finish().unwrap_err().reason, Reason::Timeout);
+    }
+
+    #[test]
+    fn the_agents_own_limits_outrank_any_reply() {
+        let mut walk = walk(&["h.", "h.a.", "h.b."]);
+        walk.advance(Verdict::Missed(Reason::Nxdomain, Step::NextName), false);
+        let answer = Reply::Answer(Records::default());
+        walk.advance(Verdict::of(answer, Reply::Local, Step::NextName), false);
+        assert_eq!(walk.name(), None);
+        assert_eq!(walk.finish().unwrap_err().reason, Reason::Local);
+    }
+
+    proptest! {
+        #![proptest_config(crate::dns::seeded())]
+
+        #[test]
+        fn every_candidate_can_be_sent(
+            host in "([a-z]{0,66}\\.){0,4}[a-z]{0,9}",
+            search in vec("([!-~]{0,66}\\.){0,2}[a-z]{1,9}", 0..4),
+        ) {
+            for client in [DnsClient::Go, DnsClient::Glibc, DnsClient::Musl] {
+                let tuning = Tuning::new(client, &[]);
+                for name in candidates(client, &tuning, &search, &host) {
+                    prop_assert!(Question::encode(&name, RecordType::A, &tuning).is_some(), "{name}");
+                }
+            }
+        }
+    }
+}

@@ -87,3 +87,47 @@ fn leading_number(text: &str) -> Option<u32> {
     let digits = text.chars().map_while(|character| character.to_digit(10));
     digits.reduce(|number, digit| number.saturating_mul(10).saturating_add(digit))
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::plan::DnsClient::{Glibc, Go, Musl};
+
+    fn numbers(client: DnsClient, options: &str) -> (usize, u64, u32) {
+        let options: Vec<_> = options.split_whitespace().map(String::from).collect();
+        let tuning = Tuning::new(client, &options);
+        (tuning.ndots, tuning.timeout.as_secs(), tuning.attempts)
+    }
+
+    #[test]
+    fn each_client_has_its_own_limits() {
+        let large = "ndots:99 timeout:99 attempts:20";
+        assert_eq!(numbers(Go, ""), (1, 5, 2));
+        assert_eq!(numbers(Go, large), (15, 99, 20));
+        assert_eq!(numbers(Glibc, large), (15, 30, 5));
+        assert_eq!(numbers(Musl, large), (15, 60, 10));
+    }
+
+    #[test]
+    fn a_value_that_is_no_number_is_zero_except_to_musl() {
+        assert_eq!(numbers(Glibc, "ndots:x timeout:2s attempts:0"), (0, 2, 1));
+        assert_eq!(numbers(Musl, "ndots:x timeout:2s"), (1, 2, 2));
+    }
+
+    proptest! {
+        #![proptest_config(crate::dns::seeded())]
+
+        #[test]
+        fn any_options_leave_the_work_bounded(
+            options in vec("(ndots|timeout|attempts|.{0,3}):?-?[0-9]{0,25}.?", 0..6),
+        ) {
+            for client in [Go, Glibc, Musl] {
+                let (ndots, seconds, attempts) = numbers(client, &options.join(" "));
+                prop_assert!(ndots <= 15 && (1..=3600).contains(&seconds) && (1..=30).contains(&attempts));
+            }
+        }
+    }
+}

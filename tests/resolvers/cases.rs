@@ -331,9 +331,9 @@ pub const CASES: &[Case] = &[
     },
     Case {
         name: "more attempts than glibc allows",
-        options: "attempts:7",
+        options: "attempts:6 timeout:12",
         script: |_| Act::Code(Refused),
-        walks: ["bare:14 refused", "bare:10 refused", "bare:14 refused"],
+        walks: ["bare:12 refused", "bare:10 refused", "bare:12 refused"],
         ..ABSOLUTE
     },
 ];

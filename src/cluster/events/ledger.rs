@@ -70,3 +70,53 @@ impl Ledger {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use strum::IntoEnumIterator;
+
+    use super::*;
+    use crate::cluster::events::tests::finding;
+
+    /// The requests of one hour, each with its second.
+    fn hour(causes_at: impl Fn(u64) -> Vec<Cause>, are_created: bool) -> Vec<(u64, Change)> {
+        let start = Instant::now();
+        let mut ledger = Ledger::new(start);
+        let mut requests = Vec::new();
+        for second in (0..3600).step_by(10) {
+            let now = start + Duration::from_secs(second);
+            let present = causes_at(second).into_iter().map(|it| (it, finding(it))).collect();
+            while let Some((_, change)) = ledger.next(&present).filter(|(due, _)| *due <= now) {
+                ledger.record(&change, are_created, now);
+                requests.push((second, change));
+            }
+        }
+        requests
+    }
+
+    fn seconds(requests: &[(u64, Change)]) -> Vec<u64> {
+        requests.iter().map(|(second, _)| *second).collect()
+    }
+
+    #[test]
+    fn a_cause_that_flaps_is_announced_every_ten_minutes() {
+        let requests = hour(|second| [Cause::DnsLoss].repeat((second % 60 < 30).into()), true);
+        assert_eq!(seconds(&requests)[..4], [0, 30, 600, 630]);
+        assert_eq!(requests.len(), 12);
+        assert_eq!(requests[11].1, Change::Cleared(Cause::DnsLoss));
+    }
+
+    #[test]
+    fn many_causes_get_a_burst_and_then_wait_their_turn() {
+        let requests = hour(|_| Cause::iter().collect(), true);
+        assert_eq!(seconds(&requests)[9..12], [0, 300, 600]);
+        assert_eq!(requests.len(), 21);
+    }
+
+    #[test]
+    fn a_failing_api_server_gets_no_more_requests_than_a_working_one() {
+        let requests = hour(|_| vec![Cause::DnsLoss], false);
+        assert_eq!(seconds(&requests)[..3], [0, 60, 120]);
+        assert_eq!(requests.len(), 21);
+    }
+}

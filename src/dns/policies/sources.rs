@@ -34,7 +34,7 @@ impl NodeFile {
 }
 
 impl Sources {
-    pub fn read(plan: &Plan, own_path: &Path, in_cluster: bool) -> Result<Self, InputError> {
+    pub fn read(plan: &Plan, own_path: &Path, has_api_server: bool) -> Result<Self, InputError> {
         let (pod_path, node_path) = (&plan.dns.pod_resolv_conf, &plan.dns.node_resolv_conf);
         let mut files: Vec<PathBuf> = pod_path.iter().chain(node_path).cloned().collect();
         if files.len() < 2 {
@@ -44,7 +44,11 @@ impl Sources {
         let own_conf = own.as_ref().ok().and_then(|parsed| parsed.as_ref().ok());
 
         let mut pod = pod_path.as_deref().map(read_pod_file).transpose()?;
-        let is_in_pod_network = in_cluster && plan.network == Network::Pod;
+        let pod_file = pod.as_ref().or(own_conf.filter(|own| own.cluster_domain().is_some()));
+        let has_remote_cluster_dns = pod_file
+            .is_some_and(|pod| pod.nameservers.iter().any(|server| !server.ip().is_loopback()));
+        let is_in_pod_network =
+            (has_api_server || has_remote_cluster_dns) && plan.network == Network::Pod;
         let node =
             node_path.as_deref().map(|path| read_node_file(path, is_in_pod_network, own_conf));
         let mut node = node.transpose()?;
