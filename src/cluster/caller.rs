@@ -3,11 +3,13 @@
 mod error;
 mod kubeconfig;
 
+use std::io::Read;
 use std::path::Path;
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::header::{ACCEPT, CONTENT_TYPE};
+use flate2::read::GzDecoder;
+use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_TYPE};
 use http::{Method, Request, Response, StatusCode};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper_util::rt::TokioIo;
@@ -160,6 +162,7 @@ impl Caller {
         body: Vec<u8>,
         limit: usize,
     ) -> Result<Bytes, ApiError> {
+        let request = request.header(ACCEPT_ENCODING, "gzip");
         let request = request.body(body.into()).map_err(|error| ApiError::transport(&error))?;
         let exchange = async { successful_body(self.client.send(request).await?, limit).await };
         tokio::time::timeout(DEADLINE, exchange).await.unwrap_or(Err(ApiError::Timeout(DEADLINE)))
@@ -181,12 +184,23 @@ where
     B::Error: Into<Box<dyn std::error::Error + Send + Sync>>,
 {
     let status: StatusCode = response.status();
+    let zipped = response.headers().get(CONTENT_ENCODING).is_some_and(|coding| coding == "gzip");
     let body = match Limited::new(response.into_body(), limit).collect().await {
+        Ok(body) if zipped => unzip(&body.to_bytes(), limit)?,
         Ok(body) => body.to_bytes(),
         Err(error) if error.is::<LengthLimitError>() => return Err(ApiError::TooLarge(limit)),
         Err(error) => return Err(ApiError::transport(error.as_ref())),
     };
     if status.is_success() { Ok(body) } else { Err(ApiError::refusal(status, &body)) }
+}
+
+fn unzip(zipped: &[u8], limit: usize) -> Result<Bytes, ApiError> {
+    let mut body = Vec::new();
+    match GzDecoder::new(zipped).take(limit as u64 + 1).read_to_end(&mut body) {
+        Ok(length) if length > limit => Err(ApiError::TooLarge(limit)),
+        Ok(_) => Ok(body.into()),
+        Err(_) => Err(ApiError::Malformed),
+    }
 }
 
 /// The path of a core resource, in one namespace or in all.

@@ -3,6 +3,7 @@
 pub mod agent_report;
 pub mod agents;
 mod merge;
+mod pace;
 mod place;
 pub mod read;
 mod render;

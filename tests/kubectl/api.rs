@@ -6,6 +6,8 @@ use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use serde_json::{Value, json};
 
 #[derive(Clone, Debug)]
@@ -20,6 +22,7 @@ pub struct Request {
 #[derive(Clone)]
 pub enum Reply {
     Text(u16, String),
+    Zipped(String),
     Silence,
 }
 
@@ -93,10 +96,18 @@ impl Api {
     fn serve(&self, mut stream: &TcpStream) -> io::Result<()> {
         let mut reader = BufReader::new(stream);
         while let Some(request) = read_request(&mut reader) {
-            if let Reply::Text(status, body) = self.answer(&request) {
-                let head = format!("HTTP/1.1 {status} -\r\ncontent-length: {}\r\n\r\n", body.len());
-                stream.write_all((head + &body).as_bytes())?;
-            }
+            let (status, coding, body) = match self.answer(&request) {
+                Reply::Text(status, text) => (status, "identity", text.into_bytes()),
+                Reply::Zipped(text) => {
+                    let mut zipper = GzEncoder::new(Vec::new(), Compression::fast());
+                    zipper.write_all(text.as_bytes())?;
+                    (200, "gzip", zipper.finish()?)
+                }
+                Reply::Silence => continue,
+            };
+            let headers = format!("content-encoding: {coding}\r\ncontent-length: {}", body.len());
+            let head = format!("HTTP/1.1 {status} -\r\n{headers}\r\n\r\n");
+            stream.write_all(&[head.into_bytes(), body].concat())?;
         }
         Ok(())
     }

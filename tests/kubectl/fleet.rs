@@ -1,4 +1,5 @@
 use std::sync::Barrier;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::{Value, json};
 
@@ -83,7 +84,7 @@ fn agents_that_cannot_be_read_are_listed_and_counted_nowhere() {
     api.add_agent("b2", Reply::forbidden());
     api.add_agent("b3", Reply::Text(200, "<html>private page</html>".into()));
     api.add_agent("b4", Reply::Text(404, "private page".into()));
-    api.add_agent("b5", Reply::Text(200, " ".repeat(9 << 20)));
+    api.add_agent("b5", Reply::Zipped(" ".repeat(9 << 20)));
     let mut pending = agent_pod("b6");
     pending["status"] = json!({"phase": "Pending"});
     api.add("pods", &pending);
@@ -112,6 +113,19 @@ fn silent_agents_time_out_and_nothing_is_judged() {
     let ran = api.run("fleet --timeout 200ms -o json");
     assert_eq!(ran.code, 2);
     assert_eq!(each(&ran.json()["unreadable"], "reason"), json!(["no reply within 200ms"]));
+}
+
+#[test]
+fn a_request_that_fails_once_is_repeated_and_may_be_answered_in_gzip() {
+    let (api, asked) = (Api::with_agents([report("a1")]), AtomicBool::new(false));
+    api.handle(&report_path("a1"), move |_| {
+        if asked.swap(true, Ordering::Relaxed) {
+            Reply::Zipped(report("a1").to_string())
+        } else {
+            Reply::refusal(429, "too many requests")
+        }
+    });
+    assert_eq!(api.run(FLEET).json()["agents"]["read"], 1);
 }
 
 #[test]

@@ -90,7 +90,7 @@ impl From<kube::Error> for ApiError {
     }
 }
 
-/// kube's own text quotes a credential plugin's variables and output.
+/// kube's own text quotes a credential plugin's standard output.
 fn without_credentials(error: &AuthError) -> String {
     match error {
         AuthError::AuthExecRun { out, .. } => {

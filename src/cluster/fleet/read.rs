@@ -4,23 +4,19 @@ use std::pin::pin;
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures_util::future::{Either, select};
-use futures_util::{StreamExt, stream};
+use futures_util::future::{Either, select, select_ok};
+use futures_util::{FutureExt, StreamExt, stream};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
 use super::agent_report::AgentReport;
 use super::agents::Agent;
+use super::pace::{Pace, WINDOW};
 use crate::cluster::caller::{ApiError, Caller};
 
 const ROUTE: &str = "/api/v1/report";
 pub const MAX_REPORT_BYTES: usize = 8 << 20;
 
-/// So many reads start at a time. One that has waited `PATIENCE` makes room for the next, so silent
-/// agents cost one deadline in all, and a healthy fleet needs only a few connections.
-const WINDOW: usize = 48;
-const PATIENCE: Duration = Duration::from_millis(150);
 const MAX_IN_FLIGHT: u64 = 1024;
 
 pub struct Reading {
@@ -36,19 +32,10 @@ pub async fn all(
     mut progress: impl FnMut(usize, usize),
 ) -> Vec<Reading> {
     let total = agents.len();
-    let window = &Semaphore::new(WINDOW);
+    let pace =
+        &Pace::new(async || drop(timeout(deadline, caller.get_bytes("/version", 1 << 16)).await));
     let read = |agent: Agent| async move {
-        let report = {
-            let place = window.acquire().await;
-            let mut report = pin!(one(caller, &agent, deadline));
-            let early = timeout(PATIENCE, &mut report).await;
-            drop(place);
-            match early {
-                Ok(report) => report,
-                Err(_) => report.await,
-            }
-        };
-        Reading { agent, report }
+        Reading { report: pace.run(one(caller, &agent, deadline)).await, agent }
     };
     let mut pending = stream::iter(agents).map(read).buffer_unordered(affordable_reads());
     let mut readings = Vec::with_capacity(total);
@@ -63,10 +50,10 @@ pub async fn all(
     readings
 }
 
-/// A read may hold two sockets, and shells often allow only 256 unless asked for more.
+/// A read may hold three sockets, and shells often allow only 256 unless asked for more.
 fn affordable_reads() -> usize {
-    const SPARE: u64 = 2 * WINDOW as u64 + 32;
-    let wanted = 2 * MAX_IN_FLIGHT + SPARE;
+    const SPARE: u64 = WINDOW as u64 + 32;
+    let wanted = 3 * MAX_IN_FLIGHT + SPARE;
     let limit = getrlimit(Resource::Nofile);
     let mut allowed = limit.current.unwrap_or(wanted);
     if allowed < wanted {
@@ -75,7 +62,7 @@ fn affordable_reads() -> usize {
             allowed = raised;
         }
     }
-    (allowed.saturating_sub(SPARE) / 2).clamp(4, MAX_IN_FLIGHT).try_into().unwrap_or(WINDOW)
+    (allowed.saturating_sub(SPARE) / 3).clamp(4, MAX_IN_FLIGHT).try_into().unwrap_or(WINDOW)
 }
 
 pub async fn one(
@@ -101,24 +88,29 @@ pub async fn one(
     }
 }
 
-/// Asks the proxy, and also port-forward once that has failed or used up its head start.
+/// Asks the proxy. Once that has failed or used up its head start, asks it again, in case one
+/// connection was at fault, and tries port-forward. The error is always the first request's.
 async fn fetch(caller: &Caller, agent: &Agent, head_start: Duration) -> Result<Bytes, ApiError> {
     let Agent { namespace, pod, port, .. } = agent;
     let path = format!("/api/v1/namespaces/{namespace}/pods/{pod}:{port}/proxy{ROUTE}");
-    let mut proxied = pin!(caller.get_bytes(&path, MAX_REPORT_BYTES));
-    let forwarded =
-        Box::pin(caller.get_by_port_forward((namespace, pod), *port, ROUTE, MAX_REPORT_BYTES));
-    let (proxied, forwarded) = match timeout(head_start, &mut proxied).await {
-        Ok(outcome) => (outcome, forwarded),
-        Err(_) => match select(proxied, forwarded).await {
-            Either::Left(proxy_first) => proxy_first,
-            Either::Right((Ok(body), _)) => return Ok(body),
-            Either::Right((Err(_), proxied)) => return proxied.await,
+    let proxied = || caller.get_bytes(&path, MAX_REPORT_BYTES);
+    let mut first = pin!(proxied());
+    let fallback = pin!(async {
+        let forwarded =
+            caller.get_by_port_forward((namespace, pod), *port, ROUTE, MAX_REPORT_BYTES);
+        select_ok([proxied().boxed_local(), forwarded.boxed_local()]).await.ok().map(|won| won.0)
+    });
+    let (outcome, fallback) = match timeout(head_start, &mut first).await {
+        Ok(outcome) => (outcome, fallback),
+        Err(_) => match select(first, fallback).await {
+            Either::Left(ended_first) => ended_first,
+            Either::Right((Some(body), _)) => return Ok(body),
+            Either::Right((None, first)) => return first.await,
         },
     };
-    match proxied {
+    match outcome {
         Err(error) if !error.is_not_found() && !matches!(error, ApiError::TooLarge(_)) => {
-            timeout(head_start, forwarded).await.ok().and_then(Result::ok).ok_or(error)
+            timeout(head_start, fallback).await.ok().flatten().ok_or(error)
         }
         from_the_agent => from_the_agent,
     }
