@@ -18,7 +18,7 @@ pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
             let distance = strsim::osa_distance(&typed, &plain);
             let overlaps = typed.len().min(plain.len()) >= 3
                 && (plain.contains(&typed) || typed.starts_with(&plain));
-            let is_near = distance <= (typed.len() / 3).max(1);
+            let is_near = distance <= (typed.chars().count() / 3).max(1);
             let unlikeness = 1.0 - strsim::jaro_winkler(&typed, &plain);
             (is_near || overlaps).then_some((distance, unlikeness, candidate))
         })
@@ -74,6 +74,7 @@ mod tests {
         assert_eq!(nearest("deep_interval", keys), Some("deepInterval"));
         assert_eq!(nearest("account", keys), Some("ecrAccount"));
         assert_eq!(nearest("colour", keys), None);
+        assert_eq!(nearest("ｋｍｓ", ["ec2"]), None);
     }
 
     #[test]
