@@ -1,10 +1,14 @@
 //! The command line: one module a command.
 
+mod check;
 mod completions;
+mod demo;
 mod endpoints;
 mod explain;
 mod fleet;
 mod kubectl;
+mod options;
+mod run;
 mod validate;
 
 use std::io::Write;
@@ -25,6 +29,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Keep probing, and serve metrics, the report and a status page
+    Run(run::Args),
+    /// Probe once, and say what fails, why, and what to change
+    Check(check::Args),
+    /// Run the agent against a stand-in VPC on loopback; needs no AWS, cluster or root
+    Demo(demo::Args),
     /// List the targets' hosts and the VPC endpoints that they need; sends nothing
     Endpoints(endpoints::Args),
     /// Check a config file and the files that it names; sends nothing
@@ -68,6 +78,9 @@ pub fn main() -> ExitCode {
 
 async fn dispatch(command: Command) -> Outcome {
     match command {
+        Command::Run(args) => run::run(args).await,
+        Command::Check(args) => check::run(args).await,
+        Command::Demo(args) => demo::run(&args).await,
         Command::Endpoints(args) => endpoints::run(args),
         Command::Validate(args) => validate::run(args),
         Command::Fleet(args) => fleet::run(args).await,

@@ -75,12 +75,14 @@ pub fn require_region(plan: &Plan) -> Result<(), InputError> {
     )))
 }
 
+pub fn read_text(path: &Path) -> Result<String, InputError> {
+    input::read_text(path)
+        .map_err(|error| InputError::in_file(path, format!("cannot read the config file: {error}")))
+}
+
 fn read(path: Option<&Path>) -> Result<Settings, InputError> {
     let Some(path) = path else { return Ok(Settings::default()) };
-    let text = input::read_text(path).map_err(|error| {
-        InputError::in_file(path, format!("cannot read the config file: {error}"))
-    })?;
-    let mut settings = Settings::parse(&text, path)?;
+    let mut settings = Settings::parse(&read_text(path)?, path)?;
     settings.plan.files.push(path.into());
     Ok(settings)
 }

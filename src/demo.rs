@@ -6,6 +6,7 @@ pub mod loopback;
 pub mod resolver;
 pub mod scene;
 pub mod server;
+pub mod stage;
 pub mod stand_ins;
 pub mod sts;
 pub mod vpc;

@@ -20,10 +20,3 @@ pub use lookup::{Answer, Lookup, LookupFailure, Outcome, Query, RecordType, Tran
 pub use policies::{Policies, Policy, policies};
 pub use resolv_conf::{ResolvConf, ResolvConfError};
 pub use resolver::{Resolver, Retries};
-
-/// The same cases in every run.
-#[cfg(test)]
-fn seeded() -> proptest::test_runner::Config {
-    use proptest::test_runner::{Config, RngSeed};
-    Config { rng_seed: RngSeed::Fixed(53), failure_persistence: None, ..Config::default() }
-}

@@ -45,7 +45,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::dns::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn a_good_line_is_found_among_any_others(noise in "(?s).{0,200}", address: IpAddr) {

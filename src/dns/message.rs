@@ -269,7 +269,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 4000, ..crate::dns::seeded() })]
+        #![proptest_config(ProptestConfig { cases: 4000, ..crate::seeded() })]
 
         #[test]
         fn a_damaged_reply_gives_nothing_or_a_sound_result(

@@ -256,7 +256,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::dns::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn any_text_is_refused_in_one_line_or_survives_being_written(words in vec(any_word(), 0..12)) {

@@ -161,7 +161,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::dns::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn every_candidate_can_be_sent(

@@ -118,7 +118,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::dns::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn any_options_leave_the_work_bounded(

@@ -2,6 +2,7 @@
 
 mod agent;
 mod catalogue;
+mod demo;
 mod expectation;
 mod http;
 mod kubernetes;
@@ -40,6 +41,7 @@ fn main() -> ExitCode {
     }
 
     let mut trials = catalogue::trials();
+    trials.extend(demo::trials());
     let mut files = scenario::files();
     // The longest start first.
     files.sort_by_cached_key(|file| Reverse(Scenario::read(file).map_or(0, |it| it.steps.len())));

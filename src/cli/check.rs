@@ -1,0 +1,88 @@
+//! `check`: probes once and reports.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use jiff::Timestamp;
+
+use super::options::Options;
+use super::{Outcome, Output, print, print_json};
+use crate::agent::roster::Roster;
+use crate::agent::settings::Settings;
+use crate::agent::store::Store;
+use crate::environment::Environment;
+use crate::export::terminal::{self, Progress, Style};
+use crate::from_log::{self, Kind, ReportWithLog};
+use crate::input::InputError;
+use crate::plan::Plan;
+use crate::report::Report;
+use crate::{agent, config, diagnose};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A service, host or URL to probe in place of the configured targets
+    #[arg(value_name = "TARGET")]
+    targets: Vec<String>,
+    /// Probe the AWS hosts that the errors in a workload's log name; - is standard input
+    #[arg(long, value_name = "FILE")]
+    from_log: Option<PathBuf>,
+    /// The form of the report
+    #[arg(long, short, value_enum, default_value_t)]
+    output: Output,
+    #[command(flatten)]
+    options: Options,
+}
+
+pub async fn run(args: Args) -> Outcome {
+    let Args { mut targets, from_log, output, options } = args;
+    let environment = Environment::of_process();
+    let style = Style::for_stdout(&environment);
+    let Some(path) = from_log else {
+        let report = probe(options.into_settings(targets), &environment).await?;
+        match output {
+            Output::Text => print(&terminal::render(&report, style)),
+            Output::Json => print_json(&report),
+        }
+        return Ok(report.exit_code().into());
+    };
+
+    let log = from_log::read_file(&path)?;
+    targets.extend(log.targets());
+    let (report, code) = if targets.is_empty() {
+        let code = if log.has(Kind::Refusal) { 0 } else { 2 };
+        (empty_report(&options.into_settings(targets)), code)
+    } else {
+        let report = probe(options.into_settings(targets), &environment).await?;
+        let code = report.exit_code();
+        (report, code)
+    };
+    match output {
+        Output::Text => print(&from_log::render(&log, &report, style)),
+        Output::Json => print_json(&ReportWithLog { report: &report, log: &log }),
+    }
+    Ok(ExitCode::from(code))
+}
+
+async fn probe(mut settings: Settings, environment: &Environment) -> Result<Report, InputError> {
+    let progress = Progress::new(environment);
+    let mut loaded = settings.load()?;
+    let has_region = loaded.setup.plan.awaiting_region.is_empty();
+    let questions = settings.questions(&loaded);
+    if let Some(questions) =
+        questions.filter(|it| it.needs_zone || it.needs_kube_dns || !has_region)
+    {
+        progress.show("Asking the API server about this node");
+        let (surroundings, errors) = questions.ask_once().await;
+        settings.surroundings = surroundings;
+        loaded = settings.reload_as_before(&loaded)?;
+        loaded.setup.plan.warnings.extend(errors);
+    }
+    config::require_region(&loaded.setup.plan)?;
+    let show = |done, total| progress.show(&format!("Probing: {done} of {total} done"));
+    Ok(agent::check(loaded.setup, show).await)
+}
+
+fn empty_report(settings: &Settings) -> Report {
+    let roster = Roster::new(Plan::default(), Vec::new(), false);
+    diagnose::report(&roster, &Store::default(), &[], &settings.node(), Timestamp::now())
+}

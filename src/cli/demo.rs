@@ -1,0 +1,75 @@
+//! `demo`: the real agent against a stand-in VPC on loopback.
+
+use std::net::SocketAddr;
+use std::process::ExitCode;
+
+use clap::builder::{PossibleValue, PossibleValuesParser};
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::{Outcome, print};
+use crate::agent::{self, Handle};
+use crate::demo::scene::{self, Scene};
+use crate::demo::stage;
+use crate::environment::Environment;
+use crate::export::server::{self, Source};
+use crate::export::terminal::{self, Style, Tone};
+use crate::input::InputError;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where to serve the status page, the report and the metrics
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:9731")]
+    listen: SocketAddr,
+    /// What is wrong with the VPC
+    #[arg(long, value_name = "NAME", default_value = scene::DEFAULT, value_parser = scenarios())]
+    scenario: String,
+}
+
+fn scenarios() -> PossibleValuesParser {
+    let about = |name| Scene::named(name).map(|scene| scene.about).unwrap_or_default();
+    Scene::names().map(|name| PossibleValue::new(name).help(about(name))).into()
+}
+
+pub async fn run(args: &Args) -> Outcome {
+    let cannot_start =
+        |error: &dyn std::error::Error| InputError::new(format!("cannot start the demo: {error}"));
+    let listen_for = |kind| signal(kind).map_err(|error| cannot_start(&error));
+    let mut interrupt = listen_for(SignalKind::interrupt())?;
+    let mut terminate = listen_for(SignalKind::terminate())?;
+
+    let scene = Scene::named(&args.scenario).map_err(InputError::new)?;
+    let listener = server::bind(Some(args.listen))?;
+    let address = listener.local_addr();
+    let (setup, _files) = stage::set(&scene).await.map_err(|error| cannot_start(&*error))?;
+    let agent = agent::start(setup);
+    let narration = async {
+        narrate(&args.scenario, &scene, &agent, address).await;
+        std::future::pending::<()>().await;
+    };
+    tokio::select! {
+        () = server::serve(listener, agent.clone()) => {}
+        () = narration => {}
+        _ = interrupt.recv() => {}
+        _ = terminate.recv() => {}
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn narrate(name: &str, scene: &Scene, agent: &Handle, address: SocketAddr) {
+    let style = Style::for_stdout(&Environment::of_process());
+    let say = |label: &str, text: &str| print(&style.paragraph(label, Tone::Faint, text));
+    say("Demo  ", &format!("{name}: {}.", scene.about));
+    say("      ", "The agent is real and the VPC is a stand-in: nothing leaves this machine.");
+    say("      ", &format!("Serving on http://{address}/ and probing, which takes a few seconds."));
+
+    agent.settled().await;
+    if let Some(report) = agent.report().await {
+        print(&format!("\n{}\n", terminal::render(&report, style)));
+    }
+    let others: Vec<&str> = Scene::names().filter(|other| *other != name).collect();
+    say("Status page  ", &format!("http://{address}/"));
+    say("Report       ", &format!("http://{address}/api/v1/report"));
+    say("Metrics      ", &format!("http://{address}/metrics"));
+    say("Next         ", &format!("Try --scenario with one of: {}.", others.join(", ")));
+    print("\nThe agent keeps probing. Press Ctrl-C to stop it.\n");
+}

@@ -1,0 +1,53 @@
+//! `run`: starts the agent and its server, and keeps its set-up current.
+
+use std::net::SocketAddr;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::Outcome;
+use super::options::Options;
+use crate::agent::reload::Supervisor;
+use crate::config;
+use crate::export::server;
+use crate::input::InputError;
+
+/// Usually enough to learn the region and cluster DNS, and so to start with the right plan.
+const HEAD_START: Duration = Duration::from_millis(500);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where to serve metrics, the report and the status page [default: [::]:9731]
+    #[arg(long, value_name = "ADDR")]
+    listen: Option<SocketAddr>,
+    #[command(flatten)]
+    options: Options,
+}
+
+pub async fn run(args: Args) -> Outcome {
+    let listen_for = |kind| {
+        signal(kind).map_err(|error| InputError::new(format!("cannot handle signals: {error}")))
+    };
+    let mut terminate = listen_for(SignalKind::terminate())?;
+    let mut interrupt = listen_for(SignalKind::interrupt())?;
+    let hangup = listen_for(SignalKind::hangup())?;
+
+    let settings = args.options.into_settings(Vec::new());
+    let loaded = settings.load()?;
+    if settings.questions(&loaded).is_none() {
+        config::require_region(&loaded.setup.plan)?;
+    }
+    let listener = server::bind(args.listen)?;
+    let version = env!("CARGO_PKG_VERSION");
+    tracing::info!(version, listen = %listener.local_addr(), "started");
+    let supervisor = Supervisor::start(settings, loaded, HEAD_START).await;
+    tokio::select! {
+        () = server::serve(listener, supervisor.agent()) => {}
+        () = supervisor.keep_current(hangup) => {}
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+    }
+    tracing::info!("stopped");
+    Ok(ExitCode::SUCCESS)
+}

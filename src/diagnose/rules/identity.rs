@@ -1,0 +1,194 @@
+//! The three ways in which a pod gets credentials.
+
+use std::time::Duration;
+
+use crate::agent::follow_up::Inquiry;
+use crate::agent::store::{Seen, Topic};
+use crate::diagnose::case::Case;
+use crate::diagnose::claim::{Claim, Miss, Ruling, require};
+use crate::diagnose::words;
+use crate::plan::IdentityCheck;
+use crate::probe::identity::{Claims, RoleCall};
+use crate::probe::{Attempt, Failure, Refusal};
+use crate::report::{Phase, Reason, Status};
+
+/// Every call shows in CloudTrail, and counts against the account's quota.
+const BETWEEN_TOKENS: Duration = Duration::from_mins(15);
+const DENIED: Failure = Failure::new(Phase::Identity, Reason::Denied);
+
+pub fn denied(case: &Case<'_>) -> Ruling {
+    let (role, claims, refusal) = refusal(case)?;
+    let subject = claims.subject.as_deref().unwrap_or("system:serviceaccount:NAMESPACE:NAME");
+    let remedy = match &*refusal.code {
+        "AccessDenied" | "AccessDeniedException" => format!(
+            "In the trust policy of {role}, allow sts:AssumeRoleWithWebIdentity for the cluster's \
+             OIDC provider with `sub` equal to {subject} and `aud` equal to {}. A Helm release \
+             often puts its own name in the service account's. STS gives the same answer for a \
+             role that does not exist, and when a VPC endpoint's policy forbids the call.",
+            claims.audience.as_deref().unwrap_or("sts.amazonaws.com"),
+        ),
+        "RegionDisabledException" | "RegionDisabled" => {
+            "Activate STS for this region in IAM's account settings.".into()
+        }
+        _ => return Err(Miss::No),
+    };
+    Ok(refused(role, claims, refusal).remedy(remedy))
+}
+
+pub fn token_rejected(case: &Case<'_>) -> Ruling {
+    let (role, claims, refusal) = refusal(case)?;
+    let issuer = claims.issuer.as_deref().unwrap_or("the cluster's issuer");
+    let remedy = match refusal.code.trim_end_matches("Exception") {
+        "ExpiredToken" => {
+            "The kubelet renews the token: check the node's clock, and that the file \
+                           is a projected volume and not a copy or a subPath mount."
+                .into()
+        }
+        "InvalidIdentityToken" if refusal.message.expose().contains("audience") => format!(
+            "Add the token's `aud` to the audiences of the IAM OIDC provider for {issuer}, or \
+             project the token with the audience sts.amazonaws.com."
+        ),
+        "InvalidIdentityToken" | "IDPRejectedClaim" => format!(
+            "Check that the role's account has an IAM OIDC provider for {issuer}, that it lists \
+             the token's `aud`, and that the issuer still publishes the key that signed the token."
+        ),
+        "IDPCommunicationError" => {
+            format!("STS could not fetch the keys of {issuer}: check that the internet reaches it.")
+        }
+        _ => return Err(Miss::No),
+    };
+    Ok(refused(role, claims, refusal).remedy(remedy))
+}
+
+pub fn pod_identity_unreachable(case: &Case<'_>) -> Ruling {
+    require(case.target.identity == Some(IdentityCheck::PodIdentity))?;
+    require(case.target.endpoint.proxy.is_none())?;
+    let (address, _) = case.furthest()?;
+    Ok(Claim::failed()
+        .evidence(format!(
+            "The Pod Identity agent at {} does not answer: {}.",
+            words::host_at(case.host(), case.addresses()),
+            words::fate(address.attempt()),
+        ))
+        .remedy(format!(
+            "Check that the eks-pod-identity-agent add-on has a running pod on this node, and \
+             that no network policy or mesh keeps pods from {} on port {}.",
+            case.host(),
+            case.target.endpoint.port,
+        )))
+}
+
+pub fn imds_hop_limit(case: &Case<'_>) -> Ruling {
+    require(case.target.identity == Some(IdentityCheck::Imds))?;
+    let address = case.addresses().find(|address| address.works()).ok_or(Miss::No)?.ip;
+    let topic = Topic::Identity(IdentityCheck::Imds);
+    let found = case.scene.store.follow_ups.get(&topic);
+    if found.is_none_or(|found| case.age(found) >= case.plan.deep_interval) {
+        case.want(topic, || Inquiry::Metadata { address });
+    }
+    let Some(Seen::Metadata(calls)) = found.map(|found| &found.seen) else {
+        return Err(Miss::NotYet(Status::Unknown));
+    };
+    let put = &calls.token_put;
+    require(calls.get.reply.is_some() && put.opened && put.reply.is_none())?;
+    Ok(Claim::failed()
+        .symptom(Failure::new(Phase::Identity, put.failure.ok_or(Miss::No)?.reason))
+        .evidence(format!(
+            "The metadata service at {} answers a GET, and not the PUT for an IMDSv2 token. Only \
+             that reply is subject to the instance's hop limit.",
+            case.host(),
+        ))
+        .remedy(
+            "If pods should use the node's role or metadata, set httpPutResponseHopLimit to 2 in \
+             the launch template or EC2NodeClass. A limit of 1 keeps them out on purpose: then \
+             give the workload IRSA or Pod Identity, and AWS_REGION.",
+        ))
+}
+
+/// What keeps the IRSA check from being made.
+pub fn obstacle(case: &Case<'_>) -> Option<String> {
+    match case.target.identity.as_ref()? {
+        IdentityCheck::Irsa { role_arn: None, .. } => Some("AWS_ROLE_ARN is not set".into()),
+        IdentityCheck::Irsa { token_file: None, .. } => {
+            Some("AWS_WEB_IDENTITY_TOKEN_FILE is not set".into())
+        }
+        IdentityCheck::Irsa { .. } if !case.target.endpoint.protocol.has_tls() => {
+            Some("the URL of STS has no TLS, and a token is only sent over verified TLS".into())
+        }
+        _ => role_call(case).ok()?.1.as_ref().err().cloned(),
+    }
+}
+
+/// A call that brought neither credentials nor a refusal that a rule knows.
+pub fn unexplained(case: &Case<'_>) -> Option<Claim> {
+    let (role, call) = role_call(case).ok()?;
+    let (_, attempt) = call.as_ref().ok()?;
+    let (status, reason, outcome) = match &attempt.reply {
+        Some(reply) if (200..300).contains(&reply.status) => return None,
+        Some(reply) => {
+            let code = reply.refusal.as_ref().map_or("", |refusal| &refusal.code);
+            let is_passing = reply.status >= 500 || reply.status == 429 || code.contains("Throttl");
+            let status = if is_passing { Status::Degraded } else { Status::Failed };
+            (status, Reason::Denied, format!("STS answered {} {code}", reply.status))
+        }
+        None => (Status::Degraded, attempt.failure?.reason, words::fate(attempt)),
+    };
+    Some(
+        Claim::new(status)
+            .group("irsa")
+            .symptom(Failure::new(Phase::Identity, reason))
+            .evidence(format!(
+                "STS can be reached, but {role} was not assumed: {}.",
+                outcome.trim()
+            ))
+            .remedy("Check AWS_ROLE_ARN, and look for the call in CloudTrail."),
+    )
+}
+
+fn refused(role: &str, claims: &Claims, refusal: &Refusal) -> Claim {
+    let shown = |claim: &Option<String>| claim.clone().unwrap_or_else(|| "missing".into());
+    Claim::failed().symptom(DENIED).evidence(format!(
+        "The network is fine: STS answered, with {} for the role {role}. The token's `sub` is {} \
+         and its `aud` is {}.",
+        refusal.code,
+        shown(&claims.subject),
+        shown(&claims.audience),
+    ))
+}
+
+fn refusal<'a>(case: &Case<'a>) -> Result<(&'a str, &'a Claims, &'a Refusal), Miss> {
+    let (role, call) = role_call(case)?;
+    let (claims, attempt) = call.as_ref().map_err(|_| Miss::No)?;
+    let refusal = attempt.reply.as_ref().and_then(|reply| reply.refusal.as_ref());
+    Ok((role, claims, refusal.ok_or(Miss::No)?))
+}
+
+/// The latest call, while STS can be reached. It asks for the next one when that is due.
+fn role_call<'a>(case: &Case<'a>) -> Result<(&'a str, &'a RoleCall), Miss> {
+    let check = case.target.identity.as_ref().ok_or(Miss::No)?;
+    let IdentityCheck::Irsa { role_arn: Some(role), token_file: Some(file) } = check else {
+        return Err(Miss::No);
+    };
+    let address = case.addresses().find(|address| address.works()).ok_or(Miss::No)?.ip;
+    let topic = Topic::Identity(check.clone());
+    let found = case.scene.store.follow_ups.get(&topic).and_then(|found| match &found.seen {
+        Seen::Role(call) => Some((found, &**call)),
+        _ => None,
+    });
+    let is_due = found.is_none_or(|(found, call)| match call {
+        Ok((_, attempt)) if sent_token(attempt) => case.age(found) >= BETWEEN_TOKENS,
+        _ => case.pass.started > found.started,
+    });
+    if is_due {
+        case.want(topic, || Inquiry::Role {
+            address,
+            role_arn: role.clone(),
+            token_file: file.clone(),
+        });
+    }
+    Ok((role, found.ok_or(Miss::NotYet(Status::Unknown))?.1))
+}
+
+fn sent_token(attempt: &Attempt) -> bool {
+    attempt.reply.is_some() || attempt.failed_in(Phase::Http)
+}

@@ -1,0 +1,148 @@
+//! Lookups that stall or fail although DNS as a whole works.
+
+use std::time::Duration;
+
+use crate::agent::pass::{DnsState, held_up};
+use crate::agent::schedule::Depth;
+use crate::diagnose::case::Case;
+use crate::diagnose::claim::{Claim, Miss, Ruling, listing, require};
+use crate::diagnose::survey::{ask_for_survey, is_plain_loss, survey};
+use crate::diagnose::words;
+use crate::dns::{Outcome, Query, RecordType, Transport};
+use crate::probe::survey::{Asked, Role};
+use crate::report::{Reason, Status};
+
+/// CoreDNS keeps an answer for 30 s, so that long after losing its upstream some names still resolve.
+const CACHE_LIFE: Duration = Duration::from_secs(35);
+
+pub fn tcp_blocked(case: &Case<'_>) -> Ruling {
+    require(case.lane.dns.state.went_wrong())?;
+    let queries = &case.lookup.queries;
+    let over_tcp = || queries.iter().filter(|query| query.transport == Transport::Tcp);
+    let was_truncated = |name| {
+        queries.iter().any(|query| query.outcome == Outcome::Truncated && query.name == name)
+    };
+    let failed = over_tcp().find(|query| query.outcome.is_silent() && was_truncated(&*query.name));
+    let failed = failed.ok_or(Miss::No)?;
+    require(!over_tcp().any(|query| query.server == failed.server && query.outcome.is_usable()))?;
+    let server = words::server(failed.server);
+    Ok(Claim::new(case.dns_status())
+        .evidence(listing("Over UDP the answer is truncated for ", case.looked_up_name(), "."))
+        .evidence(listing("The retry over TCP gets no reply from ", &server, "."))
+        .remedy(listing(
+            "Allow TCP 53 as well as UDP 53 to ",
+            server,
+            " in security groups, network ACLs and NetworkPolicies.",
+        )))
+}
+
+pub fn nameserver_unreachable(case: &Case<'_>) -> Ruling {
+    let survey = survey(case)?;
+    let alive = survey.reply(Role::Subject).ok_or(Miss::No)?.server;
+    let mut failed = case.lookup.queries.iter().filter(|query| query.outcome.is_failure());
+    let dead = failed.find(|query| !survey.is_alive(query.server)).ok_or(Miss::No)?;
+    let (dead, reply) = (words::server(dead.server), words::reply(dead.outcome));
+    Ok(Claim::new(case.dns_status())
+        .group(&dead)
+        .evidence(format!("Every query to the nameserver {dead} gets {reply}."))
+        .evidence(listing(
+            "Clients try it before they get an answer from ",
+            words::server(alive),
+            ".",
+        ))
+        .remedy(format!(
+            "Bring {dead} back or open port 53 to it. Or take it out of the list: the VPC's DHCP \
+             options, the kubelet's clusterDNS or the pod's dnsConfig."
+        )))
+}
+
+pub fn search_domain_broken(case: &Case<'_>) -> Ruling {
+    let survey = survey(case)?;
+    survey.reply(Role::Subject).ok_or(Miss::No)?;
+    // musl takes an empty answer as final.
+    let failure = case.lookup.result.as_ref().err().filter(|it| it.reason == Reason::Nodata);
+    let ends_walk = |asked: &&Asked| {
+        asked.outcome == Outcome::Nodata && failure.is_some_and(|it| it.name == asked.name)
+    };
+    let broken = survey.dead_suffix().or_else(|| survey.about(Role::Suffixed).find(ends_walk));
+    let broken = broken.ok_or(Miss::No)?;
+    let suffix = words::name(&broken.name).strip_prefix(case.looked_up_name()).ok_or(Miss::No)?;
+    let suffix = suffix.trim_start_matches('.');
+    let effect = if case.lookup.result.is_ok() { "delays" } else { "ends" };
+    Ok(Claim::new(case.dns_status())
+        .group(suffix)
+        .evidence(format!(
+            "Under the search domain {suffix} every query gets {}, which {effect} the lookup.",
+            words::reply(broken.outcome),
+        ))
+        .evidence(listing("Without the suffix, DNS answers for ", case.looked_up_name(), "."))
+        .remedy(format!(
+            "Make the servers for {suffix} answer NXDOMAIN for names that do not exist, or take \
+             it out of the search list, which pods inherit from the VPC's DHCP options."
+        ))
+        .remedy(words::skip_the_search_list()))
+}
+
+pub fn name_lookup_failed(case: &Case<'_>) -> Ruling {
+    let survey = survey(case)?;
+    require(case.lookup.result.is_err() && survey.reply(Role::Subject).is_none())?;
+    let just_began = case.lane.dns.before.is_some_and(DnsState::got_reply)
+        && survey.follow_up.started < case.lane.dns.since + CACHE_LIFE;
+    if just_began && survey.reply(Role::Uncached).is_none() {
+        if case.scene.now >= case.lane.dns.since + CACHE_LIFE {
+            ask_for_survey(case);
+        }
+        return Err(Miss::NotYet(Status::Failed));
+    }
+    let subject = survey.about(Role::Subject).find(|asked| survey.is_alive(asked.server));
+    let subject = subject.ok_or(Miss::No)?;
+    let other = survey.reply(Role::Other).map_or("other names", |asked| words::name(&asked.name));
+    let before = format!("Every query gets {} for ", words::reply(subject.outcome));
+    Ok(Claim::failed()
+        .evidence(listing(before, case.looked_up_name(), "."))
+        .evidence(listing("The same nameserver answers for ", other, "."))
+        .more_evidence(words::resolves_elsewhere(case))
+        .more_evidence(words::name_is_the_proxys(case))
+        .remedy(
+            "Look for what treats this name differently: a Route 53 Resolver forwarding rule or a \
+             CoreDNS stub domain with a dead target, a DNS Firewall rule, or failing DNSSEC.",
+        )
+        .more_remedy(case.target.not_found_hint.clone()))
+}
+
+pub fn loss(case: &Case<'_>) -> Ruling {
+    require(case.lane.dns.state.went_wrong())?;
+    let lost: Vec<&Query> = case.lookup.queries.iter().filter(|query| held_up(query)).collect();
+    if !is_plain_loss(case.lookup) {
+        let survey = survey(case)?;
+        survey.reply(Role::Subject).ok_or(Miss::No)?;
+        // Failed and then answered is also how the end of an outage looks.
+        if case.lookup.result.is_err() && case.pass.dns.looked_up <= survey.follow_up.started {
+            case.probe_again(Depth::Deep);
+            return Err(Miss::NotYet(Status::Failed));
+        }
+    }
+    let server =
+        words::server(lost.iter().find(|it| it.outcome.is_silent()).ok_or(Miss::No)?.server);
+    let count =
+        format!("{} of {} for {}", lost.len(), case.lookup.queries.len(), case.looked_up_name());
+    let only_aaaa =
+        lost.len() > 1 && lost.iter().all(|query| query.record_type == RecordType::Aaaa);
+    let remedy = if case.policy.cluster_domain.is_some() {
+        "Check CoreDNS's CPU and restarts, and conntrack_allowance_exceeded and \
+         linklocal_allowance_exceeded on this node and on CoreDNS's. More replicas, NodeLocal \
+         DNSCache or a lower ndots each reduce the loss."
+    } else {
+        "The VPC's resolver drops what exceeds 1,024 packets a second from one interface: check \
+         linklocal_allowance_exceeded on this node, and cache or spread the queries."
+    };
+    Ok(Claim::new(case.dns_status())
+        .group(&server)
+        .evidence(listing(
+            format!("{server} answers, but leaves some queries unanswered: "),
+            count,
+            ".",
+        ))
+        .more_evidence(only_aaaa.then_some("Only AAAA queries were lost."))
+        .remedy(remedy))
+}

@@ -1,0 +1,179 @@
+//! Outages of cluster DNS and of the resolver behind it.
+
+use std::time::Duration;
+
+use crate::agent::follow_up::Inquiry;
+use crate::agent::store::{Seen, Topic};
+use crate::cluster::Replica;
+use crate::diagnose::case::{Case, REFRESH};
+use crate::diagnose::claim::{Claim, Miss, Ruling, listing, require};
+use crate::diagnose::survey::{Survey, cluster_name, survey};
+use crate::diagnose::words;
+use crate::probe::survey::{Replicas, Role};
+use crate::report::Status;
+use crate::text::list;
+
+/// Loss comes and goes, and lanes meet an outage one by one: they share a recent look at the replicas.
+const SHARED_FOR: Duration = Duration::from_mins(1);
+
+pub fn wrong_cluster_dns(case: &Case<'_>) -> Ruling {
+    // Both are asked for before either is awaited.
+    let (survey, replicas) = (survey(case), replicas(case));
+    require(survey?.is_all_dead())?;
+    let service = replicas?.answering_service.ok_or(Miss::No)?;
+    let used = words::nameservers(case);
+    let remedy = if case.policy.derived {
+        format!(
+            "This address is the agent's dns.clusterDns. If pods really get it, start what should \
+             listen there, such as NodeLocal DNSCache, or set the kubelet's clusterDNS to \
+             {service}. If they do not, correct dns.clusterDns."
+        )
+    } else {
+        format!(
+            "Set the kubelet's clusterDNS to {service} (--dns-cluster-ip for the bootstrap script) \
+             and recreate the pods. If {used} is meant to be NodeLocal DNSCache, start it on this node."
+        )
+    };
+    Ok(Claim::new(case.dns_status())
+        .group(&used)
+        .evidence(format!(
+            "Pods are given the nameserver {used}, which gives no usable reply. The kube-dns \
+             Service is at {service}, and answers."
+        ))
+        .remedy(remedy))
+}
+
+pub fn replica_unreachable(case: &Case<'_>) -> Ruling {
+    require(case.lookup.queries.iter().any(|query| query.outcome.is_silent()))?;
+    let asked = &replicas(case)?.asked;
+    let (alive, _) = asked.iter().find(|(_, outcome)| outcome.is_usable()).ok_or(Miss::No)?;
+    let silent = asked.iter().filter(|(_, outcome)| outcome.is_silent());
+    let silent = list(silent.map(|(replica, _)| describe(replica)), 3);
+    require(!silent.is_empty())?;
+    Ok(Claim::new(case.dns_status())
+        .evidence(format!(
+            "Asked directly, the CoreDNS replica at {silent} is silent, and the one at {} answers. \
+             The Service sends a share of all queries to each.",
+            describe(alive),
+        ))
+        .remedy(
+            "If other nodes report the same replica, delete its pod and check its node. If only \
+             this node or its group does, allow UDP and TCP 53 between the two nodes' security \
+             groups and subnets.",
+        ))
+}
+
+pub fn cluster_dns_unreachable(case: &Case<'_>) -> Ruling {
+    let domain = case.policy.cluster_domain.as_ref().ok_or(Miss::No)?;
+    let survey = survey(case)?;
+    require(survey.is_all_dead())?;
+    let servers = words::nameservers(case);
+    let (state, mend) = state_of_coredns(replicas(case).ok());
+    let node_works = case.siblings().any(|(entry, _)| {
+        case.scene.roster.policy(entry).cluster_domain.is_none()
+            && words::resolving_policies(case).any(|policy| *policy == *entry.lane.policy)
+    });
+    Ok(Claim::new(case.dns_status())
+        .group(&servers)
+        .evidence(format!(
+            "Cluster DNS at {servers} fails every query: even {} gets {}. Clients fail in the \
+             lookup, before they dial any address.",
+            words::name(&cluster_name(domain)),
+            reply_to(survey, Role::Cluster),
+        ))
+        .more_evidence(state)
+        .more_evidence(words::resolves_elsewhere(case))
+        .remedy(mend)
+        .more_remedy(node_works.then_some(
+            "A workload that needs no cluster names can instead run with `dnsPolicy: Default`, \
+             which works on this node.",
+        )))
+}
+
+pub fn upstream_failing(case: &Case<'_>) -> Ruling {
+    let survey = survey(case)?;
+    require(!survey.reaches_outside())?;
+    let (servers, reply) = (words::nameservers(case), reply_to(survey, Role::Uncached));
+    let claim = Claim::new(case.dns_status());
+    let claim = if case.policy.cluster_domain.is_some() {
+        let inside = survey.reply(Role::Cluster).map(|asked| words::name(&asked.name));
+        claim
+            .evidence(format!(
+                "Cluster DNS at {servers} answers {}, but every outside name gets {reply}.",
+                inside.unwrap_or("under the search list"),
+            ))
+            .remedy(
+                "Check where CoreDNS forwards to (`forward` in its Corefile), and that its pods \
+                 reach that on UDP and TCP 53. The VPC's resolver drops what exceeds 1,024 packets \
+                 a second from one interface: see linklocal_allowance_exceeded on CoreDNS's nodes.",
+            )
+    } else {
+        claim.evidence(format!("At the resolver {servers}, every name tried gets {reply}.")).remedy(
+            format!(
+                "Check that {servers} is the right resolver (the VPC's DHCP options and \
+                 enableDnsSupport), that no NetworkPolicy or firewall closes port 53 to it, and \
+                 that its forwarding rules lead somewhere."
+            ),
+        )
+    };
+    let elsewhere = words::resolving_policies(case);
+    Ok(claim.more_evidence(elsewhere.map(|policy| listing("Lookups work under ", policy, "."))))
+}
+
+fn reply_to(survey: Survey<'_>, role: Role) -> &'static str {
+    survey.about(role).next().map_or("no reply", |asked| words::reply(asked.outcome))
+}
+
+/// What the API server adds to the evidence, and the mend that follows from it.
+fn state_of_coredns(replicas: Option<&Replicas>) -> (Option<&'static str>, &'static str) {
+    match replicas {
+        Some(replicas) if replicas.asked.iter().any(|(_, outcome)| outcome.is_usable()) => (
+            Some("CoreDNS's replicas answer when they are asked directly."),
+            "CoreDNS is up, so mend the way through the Service: check kube-proxy or its \
+             replacement on this node, stale conntrack entries, and network policies.",
+        ),
+        Some(replicas) if replicas.ready > 0 => (
+            Some("CoreDNS has ready replicas, and they do not answer this pod directly either."),
+            "Allow UDP and TCP 53 from this node's pods to CoreDNS's: check the security groups \
+             of both nodes, network ACLs, NetworkPolicies and the CNI on this node.",
+        ),
+        Some(_) => (
+            Some("The agent finds no ready replica behind the kube-dns Service."),
+            "Get CoreDNS running: check that its pods can be scheduled and are ready, and that \
+             the kube-dns Service selects them.",
+        ),
+        None => (
+            None,
+            "Check that CoreDNS has ready pods and that kube-proxy runs on this node, then that \
+             security groups and NetworkPolicies allow UDP and TCP 53 from here to those pods.",
+        ),
+    }
+}
+
+fn describe(replica: &Replica) -> String {
+    let parts = [("pod", &replica.pod), ("node", &replica.node), ("zone", &replica.zone)];
+    let known = parts.iter().filter_map(|(kind, name)| Some(format!("{kind} {}", name.as_ref()?)));
+    match known.collect::<Vec<_>>().join(", ") {
+        place if place.is_empty() => replica.address.to_string(),
+        place => format!("{} ({place})", replica.address),
+    }
+}
+
+/// `No` if there is no API server to ask, or it would not say.
+fn replicas<'a>(case: &Case<'a>) -> Result<&'a Replicas, Miss> {
+    require(case.lane.dns.state.went_wrong() && case.scene.roster.has_api)?;
+    let domain = case.policy.cluster_domain.as_ref().ok_or(Miss::No)?;
+    let topic = Topic::Replicas(case.entry.lane.policy.clone());
+    let found = case.scene.store.follow_ups.get(&topic).filter(|found| {
+        let is_shared =
+            case.dns_status() == Status::Degraded || case.lane.replied < Some(found.started);
+        found.started + if is_shared { SHARED_FOR } else { Duration::ZERO } >= case.lane.dns.since
+    });
+    if found.is_none_or(|found| case.age(found) >= REFRESH) {
+        case.want(topic, || Inquiry::Replicas { cluster_name: cluster_name(domain) });
+    }
+    match found.map(|found| &found.seen) {
+        Some(Seen::Replicas(replicas)) => replicas.as_ref().map_err(|_| Miss::No),
+        _ => Err(Miss::NotYet(case.dns_status())),
+    }
+}

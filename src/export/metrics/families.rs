@@ -1,0 +1,82 @@
+//! Writes metric families in the text format, each series with the node's labels.
+
+use prometheus::core::{Collector, Metric as _};
+use prometheus::process_collector::ProcessCollector;
+use prometheus::proto::{self, LabelPair, Metric, MetricFamily, MetricType};
+use prometheus::{Histogram, TextEncoder};
+
+pub struct Families<'a> {
+    common: [(&'a str, &'a str); 3],
+    text: String,
+}
+
+/// The family that is being written.
+pub struct Series<'a> {
+    common: &'a [(&'a str, &'a str)],
+    kind: MetricType,
+    metrics: Vec<Metric>,
+}
+
+impl<'a> Families<'a> {
+    pub fn new(common: [(&'a str, &'a str); 3]) -> Self {
+        Self { common, text: String::new() }
+    }
+
+    /// The name's ending gives the type, as the conventions have it.
+    pub fn add(&mut self, name: &str, help: &str, write: impl FnOnce(&mut Series<'_>)) {
+        let kind = match name {
+            _ if name.ends_with("_total") => MetricType::COUNTER,
+            _ if name.ends_with("_duration_seconds") => MetricType::HISTOGRAM,
+            _ => MetricType::GAUGE,
+        };
+        let mut series = Series { common: &self.common, kind, metrics: Vec::new() };
+        write(&mut series);
+        let mut family = MetricFamily::default();
+        family.set_name(format!("egress_probe_{name}"));
+        family.set_help(help.into());
+        family.set_field_type(kind);
+        family.set_metric(series.metrics);
+        self.encode(family);
+    }
+
+    pub fn finish(mut self) -> String {
+        ProcessCollector::for_self().collect().into_iter().for_each(|family| self.encode(family));
+        self.text
+    }
+
+    fn encode(&mut self, family: MetricFamily) {
+        // It refuses a family with no series, before it writes anything.
+        let _ = TextEncoder.encode_utf8(&[family], &mut self.text);
+    }
+}
+
+impl Series<'_> {
+    pub fn value(&mut self, labels: &[(&str, &str)], value: f64) {
+        let mut metric = Metric::default();
+        if self.kind == MetricType::COUNTER {
+            let mut counter = proto::Counter::default();
+            counter.set_value(value);
+            metric.set_counter(counter);
+        } else {
+            let mut gauge = proto::Gauge::default();
+            gauge.set_value(value);
+            metric.set_gauge(gauge);
+        }
+        self.push(labels, metric);
+    }
+
+    pub fn histogram(&mut self, labels: &[(&str, &str)], histogram: &Histogram) {
+        self.push(labels, histogram.metric());
+    }
+
+    fn push(&mut self, labels: &[(&str, &str)], mut metric: Metric) {
+        let pairs = labels.iter().chain(self.common).map(|&(name, value)| {
+            let mut pair = LabelPair::default();
+            pair.set_name(name.into());
+            pair.set_value(value.into());
+            pair
+        });
+        metric.set_label(pairs.collect());
+        self.metrics.push(metric);
+    }
+}
