@@ -309,7 +309,9 @@ async fn make_pass<P: Prober>(
     let walks = may_walk && order.depth > Depth::Light;
     let (dns, answer) = resolve(access, previous.map(|pass| &pass.dns), walks, may_walk).await;
     let unknown = Reach::default();
-    let before = previous.map_or(&unknown, |pass| &pass.reach);
+    // A walk that ends at another name leads to other servers.
+    let same_name = previous.filter(|pass| pass.dns.light_name == dns.light_name);
+    let before = same_name.map_or(&unknown, |pass| &pass.reach);
     let reach = if answer.is_empty() {
         before.clone()
     } else {

@@ -150,7 +150,9 @@ pub fn answers_differ(case: &Case<'_>) -> Ruling {
     let roster = case.scene.roster;
     let usable = roster.siblings(case.entry).filter(|entry| roster.policy(entry).resolver.is_ok());
     let mut is_in_doubt = usable.count() > case.siblings().count();
-    for (entry, lane) in case.siblings().filter(|(_, lane)| lane.path.state == Path::Private) {
+    // An answer under a search suffix is no second opinion on the name itself.
+    let siblings = case.siblings().filter(|(_, lane)| lane.pass.dns.absolute.is_none());
+    for (entry, lane) in siblings.filter(|(_, lane)| lane.path.state == Path::Private) {
         if lane.pass.started < case.lane.path.since {
             is_in_doubt = true;
             case.scene.want_pass(&entry.lane, Depth::Light);
