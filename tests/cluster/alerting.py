@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 import yaml
-from harness import ROOT, Cluster, eventually
+from harness import NODES, ROOT, Cluster, Release, eventually
 
 PROMETHEUS = "127.0.0.1:9090"
 ALERTMANAGER = "127.0.0.1:9093"
@@ -88,3 +88,14 @@ class Alerting:
         """Alertmanager's payloads so far, each with its time of arrival as `receivedAt`."""
         *complete, _ = self.received.read_text().split("\n")
         return [payload for payload in map(json.loads, complete) if payload["receiver"] == receiver]
+
+    def pages(self, release: Release) -> list[dict[str, Any]]:
+        sent = self.notifications("pager")
+        return [payload for payload in sent if payload["commonLabels"]["namespace"] == release.namespace]
+
+    def wait_until_nodes_may_page(self, *releases: Release) -> None:
+        """A node that is two minutes old now will be three by the time that it has failed for long enough."""
+        agents = {(release.namespace, node) for release in releases for node in NODES}
+        eventually(
+            lambda: agents <= self.labels("egress_probe_up offset 2m", "namespace", "node"), 300, every=3
+        )

@@ -13,6 +13,12 @@ from harness import ROOT, Cluster, Release
 KEPT_LOGS = ROOT / "target/cluster-logs"
 
 
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """The commands' tests fill the three minutes that mended outages take to resolve."""
+    items.sort(key=lambda item: ("resolved" in item.fixturenames, item.path.name == "test_commands.py"))
+
+
 def pytest_terminal_summary(terminalreporter):
     """Prints what tests measured and gave to `record_property`."""
     for report in terminalreporter.getreports("passed") + terminalreporter.getreports("failed"):

@@ -33,10 +33,6 @@ def binary() -> Path:
     return Path(os.environ.get("EGRESS_PROBE_BIN", ROOT / "target/debug/egress-probe"))
 
 
-def pod_cidr(node: str) -> str:
-    return f"198.19.{node.removeprefix('node')}.0/24"
-
-
 class CommandError(AssertionError):
     pass
 
@@ -156,6 +152,11 @@ class Release:
         """The agents' pods by node."""
         found = self.cluster.get("pods", *self._selector(f",app.kubernetes.io/component={network}-agent"))
         return {pod["spec"]["nodeName"]: pod for pod in found["items"]}
+
+    def address_set(self, *nodes: str) -> str:
+        """The addresses of the agents on some nodes, as an nftables set."""
+        pods = self.pods()
+        return "{ " + ", ".join(pods[node]["status"]["podIP"] for node in nodes) + " }"
 
     def read(self, pod: dict[str, Any], path: str) -> str:
         """Straight from the agent, without the API server."""

@@ -1,6 +1,7 @@
 """`kubectl egress-probe`, and the causes and Events that need the API server.
 
-Commands run with only the rights that docs/cluster-commands.md lists.
+Commands run with only the rights that docs/cluster-commands.md lists. Faults hit only this module's
+own agents, because the other releases' pages are resolving meanwhile.
 """
 
 import contextlib
@@ -10,7 +11,7 @@ import re
 import pytest
 import standin_aws
 import yaml
-from harness import BUSYBOX, CLUSTER_DNS, NODES, REGION, ROOT, ZONES, Release, binary, eventually, pod_cidr
+from harness import BUSYBOX, CLUSTER_DNS, NODES, REGION, ROOT, ZONES, Release, binary, eventually
 
 AGENTS = "commands"
 OWN_AGENTS = f"--selector=app.kubernetes.io/instance={AGENTS}"
@@ -151,8 +152,8 @@ def test_fleet_finds_the_charts_agents_without_being_told_where(plugin):
     assert re.search(r"^sts +all +1 ok +2 ok$", done.stdout, re.MULTILINE), done.stdout
 
 
-def test_an_agent_that_the_api_server_cannot_reach_is_read_by_port_forward_or_listed(cluster, plugin):
-    with cluster.dropping(f"ip saddr {API_SERVER} ip daddr {pod_cidr('node3')}"):
+def test_an_agent_out_of_the_api_servers_reach_is_read_by_port_forward_or_listed(cluster, agents, plugin):
+    with cluster.dropping(f"ip saddr {API_SERVER} ip daddr {agents.address_set('node3')}"):
         assert fleet(plugin, 0, role="edit")["agents"] == {"found": 3, "read": 3}
         without_port_forward = fleet(plugin, 0)
     assert [agent["node"] for agent in without_port_forward["unreadable"]] == ["node3"]
@@ -208,7 +209,7 @@ def test_a_zones_fault_is_placed_applied_to_its_pods_and_shown_on_its_nodes(clus
         described = cluster.kubectl("describe", "node", node)
         return bool(re.search(r"Warning +EgressProbeFinding .* private_endpoint_blocked", described))
 
-    zone = f"{{ {pod_cidr('node2')}, {pod_cidr('node3')} }}"
+    zone = agents.address_set("node2", "node3")
     with cluster.dropping(f"ip saddr {zone} ip daddr {standin_aws.address_set('sts')}"):
         eventually(placed)
         only_finding(explain(plugin, "shop", "deployment/checkout", exit_code=1), "private_endpoint_blocked")
@@ -232,7 +233,7 @@ def test_a_silent_coredns_replica_is_named_with_its_node(cluster, agents, plugin
     try:
         scale(2)
         replica = cluster.get("pods", "-n", "kube-system", "--selector=k8s-app=kube-dns")["items"][0]
-        queries = f"ip daddr {replica['status']['podIP']} meta l4proto {{ udp, tcp }} th dport 53"
+        queries = f"ip saddr {agents.address_set(*NODES)} ip daddr {replica['status']['podIP']}"
         with cluster.dropping(queries, replica["spec"]["nodeName"], "postrouting"):
             eventually(named)
     finally:

@@ -7,7 +7,7 @@ import time
 
 import pytest
 import yaml
-from harness import CHART, NODES, ROOT, ZONES, eventually, pod_cidr
+from harness import CHART, NODES, ROOT, ZONES, eventually
 from prometheus_server import panel_queries
 from standin_aws import address_set
 
@@ -28,82 +28,82 @@ def coredns_stopped(cluster):
         scale(1)
 
 
-@pytest.fixture(scope="module")
-def pages(cluster, release, kms_release, alerting):
-    """Stages and mends both outages. Returns notifications by namespace, with `seconds` since the fault."""
-    namespaces = {release.namespace, kms_release.namespace}
-
-    def all_are(status):
-        sent = [payload for payload in alerting.notifications("pager") if payload["status"] == status]
-        return namespaces <= {payload["commonLabels"]["namespace"] for payload in sent}
-
-    # They will be three minutes old by the time that they have failed for long enough.
-    agents = {(namespace, node) for namespace in namespaces for node in NODES}
-    eventually(
-        lambda: agents <= alerting.labels("egress_probe_up offset 2m", "namespace", "node"), 300, every=3
-    )
+@pytest.fixture(scope="session")
+def paged(cluster, release, kms_release, alerting):
+    """Stages both outages until they have paged, and mends them. Returns when they began."""
+    releases = release, kms_release
+    alerting.wait_until_nodes_may_page(*releases)
     release.wait_until_healthy()
     assert alerting.notifications("pager") == []
 
-    zone = ", ".join(pod_cidr(node) for node in NODES if ZONES[node] == FAILING_ZONE)
+    zone = kms_release.address_set(*(node for node in NODES if ZONES[node] == FAILING_ZONE))
     began = time.time()
-    with cluster.dropping(f"ip saddr {{ {zone} }} ip daddr {address_set('kms')}"), coredns_stopped(cluster):
-        eventually(lambda: all_are("firing"), PATIENCE["page"])
-    eventually(lambda: all_are("resolved"), PATIENCE["resolution"])
-
-    pages = {}
-    for payload in alerting.notifications("pager"):
-        payload["seconds"] = round(payload["receivedAt"] - began)
-        pages.setdefault(payload["commonLabels"]["namespace"], []).append(payload)
-    assert set(pages) == namespaces
-    return pages
+    with cluster.dropping(f"ip saddr {zone} ip daddr {address_set('kms')}"), coredns_stopped(cluster):
+        eventually(lambda: all(map(alerting.pages, releases)), PATIENCE["page"])
+    for mended in releases:
+        mended.wait_until_healthy()
+    return began
 
 
-def the_one_page(notifications):
-    assert [payload["status"] for payload in notifications] == ["firing", "resolved"]
-    [opened], [closed] = (payload["alerts"] for payload in notifications)
-    assert opened["fingerprint"] == closed["fingerprint"]
-    assert opened["labels"]["severity"] == "critical"
-    assert opened["annotations"]["runbook_url"].endswith("#" + opened["labels"]["alertname"].lower())
-    return opened["labels"], opened["annotations"]["description"]
+@pytest.fixture(scope="session")
+def resolved(paged, release, kms_release, alerting):
+    def latest():
+        return {alerting.pages(each)[-1]["status"] for each in (release, kms_release)}
+
+    eventually(lambda: latest() == {"resolved"}, PATIENCE["resolution"], every=3)
 
 
-def test_an_endpoint_black_holed_for_one_zone_pages_once(pages, kms_release, record_property):
-    notifications = pages[kms_release.namespace]
-    record_property("from a black hole to its page", f"{notifications[0]['seconds']} s")
-    labels, description = the_one_page(notifications)
+def opening(pages):
+    [alert] = pages[0]["alerts"]
+    assert (alert["status"], alert["labels"]["severity"]) == ("firing", "critical")
+    assert alert["annotations"]["runbook_url"].endswith("#" + alert["labels"]["alertname"].lower())
+    return alert["labels"], alert["annotations"]["description"]
+
+
+def test_an_endpoint_black_holed_for_one_zone_pages(paged, kms_release, alerting, record_property):
+    pages = alerting.pages(kms_release)
+    record_property("from a black hole to its page", f"{pages[0]['receivedAt'] - paged:.0f} s")
+    labels, description = opening(pages)
     assert (labels["alertname"], labels["zone"]) == ("EgressProbeZoneOutage", FAILING_ZONE)
     for statement in "Targets: kms.", "DNS policies: Default.", "Causes: private_endpoint_blocked.":
         assert statement in description
 
 
-def test_stopping_coredns_pages_once(pages, release, record_property):
-    notifications = pages[release.namespace]
-    record_property("from stopping CoreDNS to its page", f"{notifications[0]['seconds']} s")
-    labels, description = the_one_page(notifications)
+def test_stopping_coredns_pages(paged, release, alerting, record_property):
+    pages = alerting.pages(release)
+    record_property("from stopping CoreDNS to its page", f"{pages[0]['receivedAt'] - paged:.0f} s")
+    labels, description = opening(pages)
     assert labels["alertname"] == "EgressProbeClusterOutage"
     assert "zone" not in labels
     for statement in "Targets: ", "DNS policies: ClusterFirst.", "Causes: cluster_dns_unreachable.":
         assert statement in description
 
 
-@pytest.mark.usefixtures("pages")
+@pytest.mark.usefixtures("resolved")
+def test_each_outage_was_one_page_that_resolved_after_the_mend(release, kms_release, alerting):
+    for pages in map(alerting.pages, (release, kms_release)):
+        assert [payload["status"] for payload in pages] == ["firing", "resolved"]
+        [opened], [closed] = (payload["alerts"] for payload in pages)
+        assert opened["fingerprint"] == closed["fingerprint"]
+
+
+@pytest.mark.usefixtures("resolved")
 def test_the_outages_bring_no_ticket_and_the_heartbeat_arrives(alerting):
     assert alerting.notifications("tickets") == []
     assert len(alerting.notifications("heartbeat")) > 1
-    assert alerting.labels("up == 0", "pod") == set()
+    eventually(lambda: alerting.labels("up == 0", "pod") == set())
     rules = (rule for group in alerting.api("rules")["groups"] for rule in group["rules"])
     assert {rule["health"] for rule in rules} == {"ok"}
 
 
-@pytest.mark.usefixtures("pages")
+@pytest.mark.usefixtures("resolved")
 def test_the_rules_read_only_metrics_that_real_agents_export(alerting):
     read = set(re.findall(r"(?<![:\w])egress_probe_\w+", (ROOT / "deploy/prometheus/rules.yaml").read_text()))
     assert read
     assert read <= set(alerting.api("label/__name__/values"))
 
 
-@pytest.mark.usefixtures("pages")
+@pytest.mark.usefixtures("resolved")
 def test_every_dashboard_query_had_data_from_real_agents(alerting):
     variables = dict.fromkeys(("cluster", "network", "zone"), ".*")
     variables |= {"job": "egress-probe", "node": "node2", "__rate_interval": "1m"}
@@ -116,7 +116,7 @@ def test_every_dashboard_query_had_data_from_real_agents(alerting):
     assert empty == []
 
 
-@pytest.mark.usefixtures("pages")
+@pytest.mark.usefixtures("resolved")
 def test_agents_stay_within_their_memory_through_the_outages(release, alerting, record_property):
     agents = f'{{namespace="{release.namespace}"}}'
     mebibytes = alerting.value(f"max(max_over_time(process_resident_memory_bytes{agents}[1h]))") / 2**20
