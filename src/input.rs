@@ -1,10 +1,12 @@
 //! Reading the files that people write, and telling them what is wrong.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
-pub const MAX_FILE_BYTES: u64 = 4 << 20;
+const MAX_FILE_BYTES: u64 = 4 << 20;
 
 /// One message that names the file, the place and the mend.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -27,13 +29,26 @@ impl InputError {
 
 /// Reads a text file in UTF-8 or UTF-16, without its byte order mark and with `\n` line ends.
 pub fn read_text(path: &Path) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    Ok(decode(&read_bytes(path)?))
+}
+
+/// A pipe or a terminal, as in `--config <(…)`, is read once: a reload would find it empty, or hang.
+pub fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
+    static STREAMS: Mutex<BTreeMap<PathBuf, Vec<u8>>> = Mutex::new(BTreeMap::new());
+    let streams = || STREAMS.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(bytes) = streams().get(path) {
+        return Ok(bytes.clone());
+    }
+    let (file, mut bytes) = (File::open(path)?, Vec::new());
+    (&file).take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > MAX_FILE_BYTES {
         let message = format!("it is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20);
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
     }
-    Ok(decode(&bytes))
+    if !file.metadata()?.is_file() {
+        streams().insert(path.into(), bytes.clone());
+    }
+    Ok(bytes)
 }
 
 /// Bytes that are not valid become U+FFFD: harmless in a comment, and refused in a name.

@@ -1,7 +1,5 @@
 //! The extra root certificates: a PEM file, however it was saved, or one certificate in DER.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -26,22 +24,9 @@ pub fn read(
     named_by: &str,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<CertificateDer<'static>>, InputError> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(input::MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|error| {
-            InputError::in_file(
-                path,
-                format!("cannot read the file that {named_by} names: {error}"),
-            )
-        })?;
-    if bytes.len() as u64 > input::MAX_FILE_BYTES {
-        let limit = input::MAX_FILE_BYTES >> 20;
-        return Err(InputError::in_file(
-            path,
-            format!("{named_by} is larger than the limit of {limit} MiB"),
-        ));
-    }
+    let bytes = input::read_bytes(path).map_err(|error| {
+        InputError::in_file(path, format!("cannot read the file that {named_by} names: {error}"))
+    })?;
     let text = input::decode(&bytes);
     if is_pem(&text) {
         return from_pem(&text, path, 1, warnings);
