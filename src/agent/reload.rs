@@ -106,7 +106,7 @@ impl Supervisor {
     async fn reload(&mut self, was_asked: bool) {
         // Taken first, so that a write during the reading is seen next time.
         let fingerprint = Fingerprint::of(&self.loaded.files);
-        match self.settings.load() {
+        match self.settings.load_in_place_of(Some(&self.loaded)) {
             Ok(loaded) => {
                 // A policy's file may be unreadable only for now, as when descriptors run out.
                 let is_whole = loaded.setup.policies.iter().all(|policy| policy.resolver.is_ok());

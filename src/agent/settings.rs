@@ -43,12 +43,27 @@ impl Settings {
     }
 
     pub fn load(&self) -> Result<Loaded, InputError> {
-        let text = match &self.origin {
-            Origin::File(None) => String::new(),
-            Origin::File(Some(path)) => config::read_text(path)?,
-            Origin::Text(text) => text.clone(),
-        };
-        self.load_text(text)
+        self.load_text(self.text()?)
+    }
+
+    /// For `run`, which can wait for its region only if there is an API server to ask.
+    pub fn load_in_place_of(&self, old: Option<&Loaded>) -> Result<Loaded, InputError> {
+        let text = self.text()?;
+        // A file that is being written is empty at first, and that would mean the defaults.
+        if let Origin::File(Some(path)) = &self.origin
+            && text.is_empty()
+            && old.is_some_and(|old| !old.text.is_empty())
+        {
+            return Err(InputError::in_file(
+                path,
+                "it has become empty; write {} for the defaults",
+            ));
+        }
+        let loaded = self.load_text(text)?;
+        if self.api.is_none() {
+            config::require_region(&loaded.setup.plan)?;
+        }
+        Ok(loaded)
     }
 
     /// With what is now known of the surroundings, even if the file has since gone bad.
@@ -76,6 +91,14 @@ impl Settings {
             zone,
             zone_id: facts.zone_id.clone(),
             node_pool: facts.node_pool.clone(),
+        }
+    }
+
+    fn text(&self) -> Result<String, InputError> {
+        match &self.origin {
+            Origin::File(None) => Ok(String::new()),
+            Origin::File(Some(path)) => config::read_text(path),
+            Origin::Text(text) => Ok(text.clone()),
         }
     }
 

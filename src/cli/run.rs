@@ -9,7 +9,6 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::Outcome;
 use super::options::Options;
 use crate::agent::reload::Supervisor;
-use crate::config;
 use crate::export::server;
 use crate::input::InputError;
 
@@ -34,10 +33,7 @@ pub async fn run(args: Args) -> Outcome {
     let hangup = listen_for(SignalKind::hangup())?;
 
     let settings = args.options.into_settings(Vec::new());
-    let loaded = settings.load()?;
-    if settings.questions(&loaded).is_none() {
-        config::require_region(&loaded.setup.plan)?;
-    }
+    let loaded = settings.load_in_place_of(None)?;
     let listener = server::bind(args.listen)?;
     let version = env!("CARGO_PKG_VERSION");
     tracing::info!(version, listen = %listener.local_addr(), "started");
