@@ -1,5 +1,7 @@
 //! The log: a line when a result changes, and otherwise next to nothing.
 
+mod stderr;
+
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::SubscriberExt;
@@ -40,7 +42,7 @@ pub fn start(format: Format, level: Level) {
     // Libraries may log headers and bodies, so they are not heard at any level.
     let only_ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), level);
     let builder = tracing_subscriber::fmt()
-        .with_writer(std::io::stderr)
+        .with_writer(|| stderr::Stderr)
         .with_max_level(level)
         .with_target(false)
         .log_internal_errors(false);
@@ -90,6 +92,9 @@ impl Changes {
 
     /// Returns whether there were any.
     pub fn log(&mut self, roster: &Roster, verdicts: &[Verdict]) -> bool {
+        if let Some(lines) = stderr::take_dropped() {
+            tracing::warn!(lines, "log lines were dropped while nothing read them");
+        }
         let mut any = false;
         for ((entry, verdict), said) in roster.entries.iter().zip(verdicts).zip(&mut self.0) {
             if !verdict.is_awaited() && *said != (verdict.status, verdict.cause) {
