@@ -4,7 +4,6 @@ use std::io;
 use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
-use tokio::net::TcpStream;
 use tokio::time::Instant;
 
 use super::attempt::{Attempt, Dial, Failure, Goal, Hello};
@@ -60,7 +59,12 @@ pub async fn attempt(sockets: &Sockets, dial: &Dial) -> Attempt {
         async { sockets.wire.tcp(peer, hello.mss).await.map_err(|error| Setback::from_io(&error)) };
     if let Some(mut stream) = record.phase(Phase::Connect, connect).await {
         record.attempt.resent_syn = tcp::has_retransmitted(&stream);
-        if Box::pin(converse(sockets, dial, hello, &mut stream, &mut record)).await.is_none() {
+        let (reader, writer) = stream.split();
+        let mut limited = tokio::io::join(reader.take(MOST_BYTES_READ), writer);
+        if Box::pin(converse(sockets, dial, hello, &mut limited, &mut record)).await.is_none() {
+            if limited.reader().limit() == 0 {
+                record.blame_endless_reply();
+            }
             tcp::abort_on_close(&stream);
         }
     }
@@ -71,13 +75,11 @@ async fn converse(
     sockets: &Sockets,
     dial: &Dial,
     hello: &Hello,
-    stream: &mut TcpStream,
+    stream: &mut dyn Stream,
     record: &mut Record,
 ) -> Option<()> {
     let endpoint = &*dial.endpoint;
-    let (reader, writer) = stream.split();
-    let mut stream: Box<dyn Stream + '_> =
-        Box::new(tokio::io::join(reader.take(MOST_BYTES_READ), writer));
+    let mut stream: Box<dyn Stream + '_> = Box::new(stream);
     if let Some(proxy) = &endpoint.proxy {
         stream = record.phase(Phase::Proxy, through(sockets, stream, endpoint, proxy)).await?;
     }
@@ -164,6 +166,15 @@ impl Record {
         match result.unwrap_or_else(|_| Err(Reason::Timeout.into())) {
             Ok(value) => Some(value),
             Err(setback) => self.fail(phase, setback),
+        }
+    }
+
+    /// The limit on reading looks to every layer as if the peer had closed.
+    fn blame_endless_reply(&mut self) {
+        if let Some(Failure { phase, reason: Reason::Closed }) = self.attempt.failure {
+            // In a handshake, `Malformed` would say that the reply is not TLS.
+            let reason = if phase == Phase::Tls { Reason::Other } else { Reason::Malformed };
+            self.fail::<()>(phase, Setback::new(reason, "the reply does not end"));
         }
     }
 
