@@ -80,5 +80,5 @@ macro_rules! tests {
 tests! {
     config cloud_conf ca_bundle variables resolv_conf hosts host_name log
     report pod subject
-    dns_reply
+    dns_reply http_reply certificate
 }

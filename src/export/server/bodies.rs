@@ -89,3 +89,26 @@ impl Bodies {
         Some(Bytes::from_owner(Shared(body)))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn the_first_word_on_gzip_decides(rest in "(gzip|[*;,]|q=|[0-9.]|[ -~]){0,12}") {
+            for (first, wanted) in [("gzip", Encoding::Gzip), ("gzip;q=0", Encoding::Identity)] {
+                let values = [format!("br, {first}"), rest.clone()];
+                let headers = values.iter().map(|it| (ACCEPT_ENCODING, it.parse().unwrap()));
+                prop_assert_eq!(Encoding::accepted_by(&headers.collect()), wanted);
+            }
+            let alone = [(ACCEPT_ENCODING, rest.parse().unwrap())].into_iter().collect();
+            let is_named = rest.to_lowercase().contains("gzip") || rest.contains('*');
+            prop_assert!(is_named || Encoding::accepted_by(&alone) == Encoding::Identity);
+        }
+    }
+}
