@@ -68,3 +68,6 @@ pub async fn check(setup: Setup, progress: impl FnMut(usize, usize)) -> Report {
 pub fn start(setup: Setup) -> Handle {
     runner::start(setup.into())
 }
+
+#[cfg(test)]
+mod tests;
