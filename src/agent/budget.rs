@@ -26,10 +26,10 @@ pub struct Cost {
 
 impl Cost {
     pub fn of(ledger: &Ledger) -> Self {
-        let attempts = ledger.attempts.iter();
+        let attempts = ledger.attempts.iter().filter(|used| used.is_own);
         Self {
             queries: ledger.lookups.iter().map(|used| used.value.queries.len() as f64).sum(),
-            connections: attempts.len() as f64,
+            connections: attempts.clone().count() as f64,
             handshakes: attempts.filter(|used| used.is_deep && used.value.opened).count() as f64,
         }
     }

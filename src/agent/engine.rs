@@ -158,9 +158,9 @@ impl<P: Prober> Engine<P> {
                 if !self.roster.has(&key) {
                     self.paces.remove(&key);
                 }
+                self.pay(&key, Cost::of(&ledger));
                 let pace = self.paces.get_mut(&key)?;
                 pace.is_in_flight = false;
-                pace.budget.pay(Cost::of(&ledger));
                 if !is_current || (spans_pause && pass.symptom().is_some()) {
                     pace.backoff.owe(Depth::Everywhere);
                     return None;
@@ -181,7 +181,7 @@ impl<P: Prober> Engine<P> {
             }
             Work::FollowUp(topic, seen, cost) => {
                 self.inquiries.remove(&topic);
-                self.paces.get_mut(&key)?.budget.pay(cost);
+                self.pay(&key, cost);
                 // A token that was sent must be remembered, whatever became of the call.
                 let is_kept =
                     |seen: &Seen| matches!(seen, Seen::Role(_)) || (is_current && !spans_pause);
@@ -253,6 +253,21 @@ impl<P: Prober> Engine<P> {
             let (seen, cost) = inquire(&*prober, &lane, &resolver, inquiry).await;
             Done { lane, roster, started, work: Work::FollowUp(topic, seen, cost) }
         });
+    }
+
+    /// Policies that agree share their connections, and so the budget for them.
+    fn pay(&mut self, key: &LaneKey, cost: Cost) {
+        let ips = |key: &LaneKey| self.store.lanes.get(key).map(|lane| lane.pass.reach.ips());
+        let entry = self.roster.entries_of(key).first().map(|&index| &self.roster.entries[index]);
+        let siblings = entry.into_iter().flat_map(|entry| self.roster.siblings(entry));
+        let agrees = |other: &&LaneKey| ips(key).zip(ips(other)).is_some_and(|(a, b)| a.eq(b));
+        let shared = Cost { queries: 0.0, ..cost };
+        let sharers = siblings.map(|entry| &entry.lane).filter(agrees).map(|key| (key, shared));
+        for (key, cost) in sharers.chain([(key, cost)]) {
+            if let Some(pace) = self.paces.get_mut(key) {
+                pace.budget.pay(cost);
+            }
+        }
     }
 
     fn has_room_for(&self, topic: &Topic) -> bool {

@@ -46,6 +46,12 @@ pub struct Reach {
     pub exchanged: Option<Instant>,
 }
 
+impl Reach {
+    pub fn ips(&self) -> impl Iterator<Item = IpAddr> {
+        self.addresses.iter().map(|address| address.ip)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Address {
     pub ip: IpAddr,

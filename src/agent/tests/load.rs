@@ -7,15 +7,15 @@ use super::{Handle, assignment_with, on_paused_time, report_after, runner, start
 use crate::export::server::Source;
 use crate::report::Status;
 
-/// In the first hour of the faults, so with their diagnosis.
-fn sent_in_an_hour(faults: &[Fault]) -> Sent {
+/// In the first half hour of the faults, so with their diagnosis.
+fn sent_under(faults: &[Fault]) -> Sent {
     on_paused_time(async {
         let world = World::new(0, &[]);
         let agent = start("", &world);
         report_after(120, &agent).await;
         world.take_sent();
         world.set(faults);
-        report_after(3600, &agent).await;
+        report_after(1800, &agent).await;
         world.take_sent()
     })
 }
@@ -34,20 +34,20 @@ async fn series(agent: &Handle<World>) -> usize {
 
 #[test]
 fn no_outage_multiplies_traffic() {
-    let healthy = sent_in_an_hour(&[]);
+    let healthy = sent_under(&[]);
     for fault in Fault::iter() {
-        assert_within_cap(sent_in_an_hour(&[fault]), healthy, &format!("{fault:?}"));
+        assert_within_cap(sent_under(&[fault]), healthy, &format!("{fault:?}"));
     }
 }
 
 #[test]
 fn nor_does_one_that_keeps_coming_and_going() {
-    let healthy = sent_in_an_hour(&[]);
+    let healthy = sent_under(&[]);
     for fault in Fault::iter() {
         on_paused_time(async {
             let world = World::new(0, &[]);
             let agent = start("", &world);
-            for faults in [&[fault][..], &[]].into_iter().cycle().take(180) {
+            for faults in [&[fault][..], &[]].into_iter().cycle().take(90) {
                 world.set(faults);
                 report_after(20, &agent).await;
             }

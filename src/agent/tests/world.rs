@@ -8,6 +8,7 @@ use std::time::Duration;
 use strum::EnumIter;
 use tokio::time::{Instant, sleep};
 
+use crate::agent::pass::is_absolute;
 use crate::cause::Cause;
 use crate::cluster::ClusterDns;
 use crate::dns::{
@@ -217,7 +218,7 @@ impl Prober for World {
     /// Go's walk with its default options, and ten seconds for all of it.
     async fn lookup(&self, resolver: &Resolver, host: &str, retries: Retries) -> Lookup {
         let (started, server) = (Instant::now(), resolver.conf().nameservers[0]);
-        let mut queries = Vec::new();
+        let (mut queries, mut asked_absolute) = (Vec::new(), false);
         let mut result = Err(LookupFailure { name: host.into(), reason: Reason::Timeout });
         for name in resolver.candidates(host) {
             let mut outcome = Outcome::Timeout;
@@ -248,7 +249,10 @@ impl Prober for World {
                 Outcome::Servfail => Reason::Servfail,
                 _ => Reason::Timeout,
             };
-            result = Err(LookupFailure { name, reason });
+            if !asked_absolute {
+                asked_absolute = is_absolute(&name, host);
+                result = Err(LookupFailure { name, reason });
+            }
             if started.elapsed() >= 2 * TIMEOUT {
                 break;
             }
