@@ -22,7 +22,8 @@ fn words<T: Display>(values: impl Iterator<Item = T>) -> Vec<String> {
 #[test]
 fn every_cause_has_evidence_candidates_and_a_remedy_in_its_place() {
     let page = read("docs/causes.md");
-    let sections: Vec<_> = page.split("\n### ").skip(1).filter_map(|it| it.split_once('\n')).collect();
+    let sections: Vec<_> =
+        page.split("\n### ").skip(1).filter_map(|it| it.split_once('\n')).collect();
     assert_eq!(words(sections.iter().map(|(title, _)| title)), words(Cause::iter()));
     for (title, text) in sections {
         for part in ["**Evidence:**", "**Candidates:**", "**Remedy:**"] {
@@ -35,7 +36,9 @@ fn every_cause_has_evidence_candidates_and_a_remedy_in_its_place() {
 fn every_label_value_is_listed() {
     let page = read("docs/metrics.md");
     let kinds = words(Traffic::iter().map(<&str>::from));
-    for value in [words(Phase::iter()), words(Reason::iter()), words(Outcome::iter()), kinds].concat() {
+    for value in
+        [words(Phase::iter()), words(Reason::iter()), words(Outcome::iter()), kinds].concat()
+    {
         assert!(page.contains(&format!("`{value}`")), "{value}");
     }
 }
@@ -48,8 +51,10 @@ fn every_link_leads_to_a_file_and_a_heading() {
     let mut broken = Vec::new();
     for page in pages.chain(["README.md", "tests/lab/README.md"].map(PathBuf::from)) {
         for found in link.captures_iter(&read(&page)) {
-            let file = if found[1].is_empty() { page.clone() } else { page.with_file_name(&found[1]) };
-            let has_heading = |wanted| read(&file).lines().filter_map(anchor).any(|it| it == wanted);
+            let file =
+                if found[1].is_empty() { page.clone() } else { page.with_file_name(&found[1]) };
+            let has_heading =
+                |wanted| read(&file).lines().filter_map(anchor).any(|it| it == wanted);
             if !file.exists() || found.get(2).is_some_and(|wanted| !has_heading(wanted.as_str())) {
                 broken.push(format!("{}: {}", page.display(), &found[0]));
             }
@@ -60,6 +65,7 @@ fn every_link_leads_to_a_file_and_a_heading() {
 
 /// As GitHub makes it of a heading.
 fn anchor(line: &str) -> Option<String> {
-    let title = line.strip_prefix('#')?.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+    let title =
+        line.strip_prefix('#')?.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
     Some(title.chars().filter(|it| it.is_alphanumeric() || "-_".contains(*it)).collect())
 }

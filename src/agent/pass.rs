@@ -129,6 +129,18 @@ pub fn held_up(query: &Query) -> bool {
     query.outcome.is_silent() || (query.outcome.is_failure() && query.seconds >= STALL_SECONDS)
 }
 
+/// Every query that stalled was answered by the same server when it was sent again.
+pub fn is_plain_loss(lookup: &Lookup) -> bool {
+    let is_made_good = |lost: &Query| {
+        let key = (&lost.name, lost.record_type, lost.server);
+        let mut resends =
+            lookup.queries.iter().filter(|it| (&it.name, it.record_type, it.server) == key);
+        lost.outcome.is_silent() && resends.any(|query| query.outcome.is_usable())
+    };
+    let mut troubles = lookup.queries.iter().filter(|query| held_up(query)).peekable();
+    lookup.result.is_ok() && troubles.peek().is_some() && troubles.all(is_made_good)
+}
+
 pub fn is_absolute(name: &str, host: &str) -> bool {
     name.trim_end_matches('.') == host.trim_end_matches('.')
 }

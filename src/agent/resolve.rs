@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use super::pass::{DnsState, Resolution, is_absolute};
+use super::pass::{DnsState, Resolution, is_absolute, is_plain_loss};
 use super::round::Access;
 use crate::dns::{Answer, Lookup, Retries};
 use crate::probe::Prober;
@@ -77,6 +77,10 @@ async fn walk<P: Prober>(
     // A walk that spans the end of an outage looks like loss.
     if matches!(before, Some(DnsState::Failed { .. })) && state(&walk) == DnsState::Troubled {
         walk = access.lookup(host, Retries::AsConfigured, 1).await;
+        // So may this one, if the first only differed by having no resends.
+        if is_plain_loss(&walk) {
+            walk = access.lookup(host, Retries::AsConfigured, 2).await;
+        }
     }
 
     let answer = walk.result.as_ref().ok();

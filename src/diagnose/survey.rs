@@ -8,10 +8,10 @@ use super::case::{Case, REFRESH};
 use super::claim::{Miss, require};
 use super::scene::Scene;
 use crate::agent::follow_up::Inquiry;
-use crate::agent::pass::{DnsState, held_up, is_absolute};
+use crate::agent::pass::{DnsState, is_absolute, is_plain_loss};
 use crate::agent::resolve::absolute;
 use crate::agent::store::{FollowUp, Seen, Topic};
-use crate::dns::{Lookup, Outcome, Query};
+use crate::dns::Outcome;
 use crate::probe::survey::{Asked, Question, Role};
 
 const MOST_SUFFIXES: usize = 2;
@@ -145,18 +145,6 @@ pub fn survey<'a>(case: &Case<'a>) -> Result<Survey<'a>, Miss> {
 pub fn ask_for_survey(case: &Case<'_>) {
     let topic = Topic::Survey(case.entry.lane.clone());
     case.want(topic, || Inquiry::Survey(case.lane.dns.state, questions(case)));
-}
-
-/// Every query that stalled was answered by the same server when it was sent again.
-pub fn is_plain_loss(lookup: &Lookup) -> bool {
-    let is_made_good = |lost: &Query| {
-        let key = (&lost.name, lost.record_type, lost.server);
-        let mut resends =
-            lookup.queries.iter().filter(|it| (&it.name, it.record_type, it.server) == key);
-        lost.outcome.is_silent() && resends.any(|query| query.outcome.is_usable())
-    };
-    let mut troubles = lookup.queries.iter().filter(|query| held_up(query)).peekable();
-    lookup.result.is_ok() && troubles.peek().is_some() && troubles.all(is_made_good)
 }
 
 fn questions(case: &Case<'_>) -> Vec<Question> {

@@ -47,7 +47,11 @@ fn nor_does_one_that_keeps_coming_and_going() {
         on_paused_time(async {
             let world = World::new(0, &[]);
             let agent = start("", &world);
-            for faults in [&[fault][..], &[]].into_iter().cycle().take(90) {
+            for (turn, faults) in (-30..90).zip([&[fault][..], &[]].into_iter().cycle()) {
+                // By now the burst is spent.
+                if turn == 0 {
+                    world.take_sent();
+                }
                 world.set(faults);
                 report_after(20, &agent).await;
             }

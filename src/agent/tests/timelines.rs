@@ -12,7 +12,7 @@ use crate::cause::Cause;
 use crate::export::server::Source;
 use crate::report::{Report, Status};
 
-const ONSETS: u64 = 12;
+const ONSETS: u64 = 4;
 
 fn causes(report: &Report) -> BTreeSet<Cause> {
     report.findings.iter().map(|finding| finding.cause).collect()

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use crate::agent::pass::{DnsState, held_up};
+use crate::agent::pass::{DnsState, held_up, is_plain_loss};
 use crate::agent::schedule::Depth;
 use crate::diagnose::case::Case;
 use crate::diagnose::claim::{Claim, Miss, Ruling, listing, require};
-use crate::diagnose::survey::{ask_for_survey, is_plain_loss, survey};
+use crate::diagnose::survey::{ask_for_survey, survey};
 use crate::diagnose::words;
 use crate::dns::{Outcome, Query, RecordType, Transport};
 use crate::probe::survey::{Asked, Role};
