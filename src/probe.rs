@@ -6,6 +6,7 @@ mod connection;
 pub mod hellos;
 mod http;
 pub mod identity;
+mod speak_first;
 pub mod survey;
 mod tcp;
 mod tls;

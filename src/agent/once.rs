@@ -14,9 +14,11 @@ use crate::diagnose::{self, diagnose};
 use crate::probe::Prober;
 use crate::report::Report;
 
-/// Sixteen walks are some 200 queries, which keeps a large plan below the VPC resolver's limit.
-const HOSTS_AT_ONCE: usize = 16;
-const BETWEEN_BATCHES: Duration = Duration::from_millis(250);
+/// Hosts start one by one: a burst can overflow a small server's backlog, which looks like loss.
+const SPREAD: Duration = Duration::from_secs(2);
+const LONGEST_GAP: Duration = Duration::from_millis(60);
+/// A host's walks are some 14 queries, so this keeps a large plan below the VPC resolver's limit.
+const SHORTEST_GAP: Duration = Duration::from_millis(16);
 /// Of one question. A fault that keeps changing must not keep `check` from ending.
 const MOST_TRIES: usize = 3;
 
@@ -29,13 +31,14 @@ pub(super) async fn check<P: Prober>(
     let mut engine = Engine::new(roster, prober);
     let round = engine.round();
     let (mut passes, mut follow_ups) = (BTreeMap::new(), BTreeMap::new());
-    let (mut next_batch, mut finished) = (Instant::now(), 0);
+    let gap = SPREAD.div_f64(waiting.len().max(1) as f64).clamp(SHORTEST_GAP, LONGEST_GAP);
+    let (mut next_host, mut finished) = (Instant::now(), 0);
     loop {
-        if next_batch <= Instant::now() {
-            let batch = waiting.drain(waiting.len().saturating_sub(HOSTS_AT_ONCE)..);
-            let lanes = batch.rev().flatten().collect();
+        if next_host <= Instant::now()
+            && let Some(lanes) = waiting.pop()
+        {
             engine.tick(&round, &Tick { lanes, is_deep: true, turn: 0, deep_turn: 0 });
-            next_batch = Instant::now() + BETWEEN_BATCHES;
+            next_host = Instant::now() + gap;
         }
         // As of the start, so that nothing grows old and is asked again.
         let mut diagnosis = diagnose(&engine.roster, &engine.store, round.started);
@@ -53,7 +56,7 @@ pub(super) async fn check<P: Prober>(
         progress(finished, finished + remaining);
         let mut next = tokio::select! {
             done = engine.next_done() => Some(done),
-            () = sleep_until(next_batch), if !waiting.is_empty() => None,
+            () = sleep_until(next_host), if !waiting.is_empty() => None,
         };
         while let Some(done) = next {
             engine.record(done);

@@ -15,6 +15,7 @@ use hyper_util::rt::TokioIo;
 
 use super::attempt::{Call, Refusal, Reply};
 use super::connection::{Setback, Stream};
+use super::speak_first::SpeakFirst;
 use super::tls;
 use crate::plan::{Endpoint, Protocol, Proxy, Secret};
 use crate::report::Reason;
@@ -90,7 +91,7 @@ async fn send(
         .max_buf_size(MOST_HEAD_BYTES)
         .title_case_headers(true)
         .ignore_invalid_headers_in_responses(true)
-        .handshake(TokioIo::new(stream))
+        .handshake(TokioIo::new(SpeakFirst::new(stream)))
         .await
         .map_err(|error| setback(&error))?;
     let exchange = async {
@@ -113,7 +114,7 @@ async fn send(
 async fn read(response: Response<Incoming>, reads_refusal: bool) -> Reply {
     let (head, mut body) = response.into_parts();
     let date = head.headers.get(DATE).and_then(|date| date.to_str().ok());
-    let date = date.and_then(|date| httpdate::parse_http_date(date).ok());
+    let date = date.and_then(parse_date);
     // A success holds live credentials, so its body is never read.
     let mut document = Vec::new();
     while reads_refusal
@@ -128,6 +129,12 @@ async fn read(response: Response<Incoming>, reads_refusal: bool) -> Reply {
         clock_ahead_seconds: date.and_then(seconds_since),
         refusal: refusal(&String::from_utf8_lossy(&document)),
     }
+}
+
+/// Some servers write the zone as a number, as in mail.
+fn parse_date(text: &str) -> Option<SystemTime> {
+    let as_in_mail = || Some(jiff::fmt::rfc2822::parse(text).ok()?.timestamp().into());
+    httpdate::parse_http_date(text).ok().or_else(as_in_mail)
 }
 
 fn seconds_since(date: SystemTime) -> Option<i64> {
@@ -150,13 +157,7 @@ fn setback(error: &hyper::Error) -> Setback {
     if let Some(error) = error.source().and_then(|source| source.downcast_ref()) {
         return tls::setback(error);
     }
-    // A server that speaks before it is asked makes hyper cancel the request.
-    let spoke_first = error.is_canceled() && error.source().is_some_and(is_unexpected_message);
-    if error.is_parse() || spoke_first { Reason::Malformed.into() } else { Reason::Closed.into() }
-}
-
-fn is_unexpected_message(error: &(dyn Error + 'static)) -> bool {
-    error.downcast_ref::<hyper::Error>().is_some_and(|error| !error.is_incomplete_message())
+    if error.is_parse() { Reason::Malformed.into() } else { Reason::Closed.into() }
 }
 
 #[cfg(test)]
@@ -171,6 +172,27 @@ mod tests {
         let expected = Refusal { code: "AccessDenied".into(), message: Secret::new("No") };
         assert_eq!(refusal(document), Some(expected));
         assert_eq!(refusal("<html>Forbidden</html>"), None);
+    }
+
+    #[tokio::test]
+    async fn a_reply_that_comes_before_the_request_is_read_as_its_reply() {
+        let replies = [
+            ("HTTP/1.0 404 Not Found\r\n\r\n", Ok(404)),
+            ("SSH-2.0-OpenSSH\r\n", Err(Reason::Malformed)),
+            ("", Err(Reason::Closed)),
+        ];
+        for (early, expected) in replies {
+            let mut stream = tokio::io::join(early.as_bytes(), tokio::io::sink());
+            let reply = send(&mut stream, Request::get("/"), Bytes::new(), false).await;
+            assert_eq!(reply.map(|it| it.status).map_err(|it| it.reason), expected);
+        }
+    }
+
+    #[test]
+    fn a_date_may_have_a_numeric_zone() {
+        let date = parse_date("Sun, 06 Nov 1994 08:49:37 GMT").unwrap();
+        assert_eq!(parse_date("Sun, 06 Nov 1994 08:49:37 -0000"), Some(date));
+        assert_eq!(parse_date("Sun, 06 Nov 1994 09:49:37 +0100"), Some(date));
     }
 
     proptest! {

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::{Resumption, WebPkiServerVerifier};
+use rustls::client::{Resumption, WebPkiServerVerifier, verify_server_name};
 use rustls::crypto::aws_lc_rs::{self, kx_group};
 use rustls::crypto::{CryptoProvider, SupportedKxGroup};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::server::ParsedCertificate;
 use rustls::{
     CertificateError, ClientConfig, DigitallySignedStruct, Error, InvalidMessage, OtherError,
     RootCertStore, SignatureScheme,
@@ -34,7 +35,8 @@ impl Tls {
         let mut roots = RootCertStore { roots: webpki_roots::TLS_SERVER_ROOTS.to_vec() };
         roots.add_parsable_certificates(extra_roots.iter().cloned());
         let roots = Arc::new(roots);
-        let config = |groups| config(roots.clone(), groups).map_err(|error| error.to_string());
+        let config =
+            |groups| config(roots.clone(), extra_roots, groups).map_err(|error| error.to_string());
         Self { post_quantum: config(&GROUPS), classical: config(&GROUPS[1..]) }
     }
 
@@ -58,15 +60,19 @@ impl Tls {
 
 fn config(
     roots: Arc<RootCertStore>,
+    bundle: &[CertificateDer<'static>],
     groups: &[&'static dyn SupportedKxGroup],
 ) -> Result<Arc<ClientConfig>, Box<dyn std::error::Error>> {
     let provider =
         Arc::new(CryptoProvider { kx_groups: groups.to_vec(), ..aws_lc_rs::default_provider() });
-    let verifier = WebPkiServerVerifier::builder_with_provider(roots, provider.clone()).build()?;
+    let chains = WebPkiServerVerifier::builder_with_provider(roots, provider.clone()).build()?;
     let mut config = ClientConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()?
         .dangerous()
-        .with_custom_certificate_verifier(Arc::new(ExplainingVerifier(verifier)))
+        .with_custom_certificate_verifier(Arc::new(ExplainingVerifier {
+            chains,
+            bundle: bundle.to_vec(),
+        }))
         .with_no_client_auth();
     // A resumed session skips the certificates, which are what a small MTU or a middlebox breaks.
     config.resumption = Resumption::disabled();
@@ -96,9 +102,28 @@ pub fn setback(error: &io::Error) -> Setback {
 #[error("the certificate was rejected")]
 struct Rejected(Setback);
 
-/// Accepts exactly what rustls's verifier accepts, and keeps the chain that it rejects.
+/// Keeps the chain that it rejects. It accepts what rustls's verifier accepts and, like Go, a
+/// certificate that is itself in the CA bundle: `openssl req -x509` marks those as a CA's, which
+/// rustls refuses from a server.
 #[derive(Debug)]
-struct ExplainingVerifier(Arc<WebPkiServerVerifier>);
+struct ExplainingVerifier {
+    chains: Arc<WebPkiServerVerifier>,
+    bundle: Vec<CertificateDer<'static>>,
+}
+
+fn verify_alone(
+    leaf: &CertificateDer<'_>,
+    name: &ServerName<'_>,
+    now: UnixTime,
+) -> Result<ServerCertVerified, Error> {
+    let read = Certificate::read(leaf, &[]).ok_or(CertificateError::BadEncoding)?;
+    let validity = read.not_before.as_second()..=read.not_after.as_second();
+    if !i64::try_from(now.as_secs()).is_ok_and(|now| validity.contains(&now)) {
+        return Err(CertificateError::Expired.into());
+    }
+    verify_server_name(&ParsedCertificate::try_from(leaf)?, name)?;
+    Ok(ServerCertVerified::assertion())
+}
 
 impl ServerCertVerifier for ExplainingVerifier {
     fn verify_server_cert(
@@ -109,7 +134,12 @@ impl ServerCertVerifier for ExplainingVerifier {
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        let verify_at = |time| self.0.verify_server_cert(leaf, others, name, ocsp, time);
+        let verify_at = |time| {
+            if self.bundle.iter().any(|trusted| trusted == leaf) {
+                return verify_alone(leaf, name, time);
+            }
+            self.chains.verify_server_cert(leaf, others, name, ocsp, time)
+        };
         verify_at(now).map_err(|error| {
             let certificate = Certificate::read(leaf, others);
             let mut reason = reason_for(&error);
@@ -123,7 +153,7 @@ impl ServerCertVerifier for ExplainingVerifier {
                 reason = Reason::UntrustedCertificate;
             }
             let certificate = certificate.map(Box::new);
-            let rejected = Rejected(Setback { certificate, ..reason.into() });
+            let rejected = Rejected(Setback { reason, detail: flaw(&error), certificate });
             CertificateError::Other(OtherError(Arc::new(rejected))).into()
         })
     }
@@ -134,7 +164,7 @@ impl ServerCertVerifier for ExplainingVerifier {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        self.0.verify_tls12_signature(message, certificate, signature)
+        self.chains.verify_tls12_signature(message, certificate, signature)
     }
 
     fn verify_tls13_signature(
@@ -143,11 +173,11 @@ impl ServerCertVerifier for ExplainingVerifier {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        self.0.verify_tls13_signature(message, certificate, signature)
+        self.chains.verify_tls13_signature(message, certificate, signature)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.0.supported_verify_schemes()
+        self.chains.supported_verify_schemes()
     }
 }
 
@@ -164,5 +194,72 @@ fn reason_for(error: &Error) -> Reason {
             Reason::WrongCertificate
         }
         _ => Reason::UntrustedCertificate,
+    }
+}
+
+/// What is wrong with a certificate apart from its issuer, its dates and its names.
+fn flaw(error: &Error) -> Option<String> {
+    use CertificateError as Why;
+    match error {
+        _ if reason_for(error) != Reason::UntrustedCertificate => None,
+        Error::InvalidCertificate(Why::UnknownIssuer) => None,
+        Error::InvalidCertificate(Why::Other(OtherError(why))) => Some(excerpt(&why.to_string())),
+        Error::InvalidCertificate(why) => Some(excerpt(&why.to_string())),
+        _ => Some(excerpt(&error.to_string())),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rcgen::{BasicConstraints, CertificateParams, IsCa, KeyPair, date_time_ymd};
+    use rustls::ServerConfig;
+    use rustls::pki_types::PrivatePkcs8KeyDer;
+    use tokio_rustls::TlsAcceptor;
+
+    use super::*;
+
+    const NAME: &str = "vault.corp.example";
+
+    /// As `openssl req -x509` makes it.
+    fn self_signed(key: &KeyPair, last_year: i32) -> CertificateDer<'static> {
+        let mut params = CertificateParams::new([NAME.to_owned()]).unwrap();
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        params.not_after = date_time_ymd(last_year, 1, 1);
+        params.self_signed(key).unwrap().into()
+    }
+
+    async fn verdict(
+        trusted: &CertificateDer<'static>,
+        (served, key): (&CertificateDer<'static>, &KeyPair),
+        name: &str,
+    ) -> Result<(), Reason> {
+        let key = PrivatePkcs8KeyDer::from(key.serialize_der());
+        let config = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into())
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_no_client_auth()
+            .with_single_cert(vec![served.clone()], key.into())
+            .unwrap();
+        let (client, server) = tokio::io::duplex(1 << 16);
+        let tls = Tls::new(std::slice::from_ref(trusted));
+        let accept = TlsAcceptor::from(Arc::new(config)).accept(server);
+        let (result, _) = tokio::join!(tls.handshake(client, name, false, true), accept);
+        result.map(drop).map_err(|setback| setback.reason)
+    }
+
+    #[tokio::test]
+    async fn a_certificate_in_the_bundle_is_trusted_for_its_names_and_dates() {
+        let (key, other_key) = (KeyPair::generate().unwrap(), KeyPair::generate().unwrap());
+        let (valid, expired) = (self_signed(&key, 4000), self_signed(&key, 2001));
+        let lookalike = self_signed(&other_key, 4000);
+        let cases = [
+            (&valid, (&valid, &key), NAME, Ok(())),
+            (&valid, (&valid, &key), "other.example", Err(Reason::WrongCertificate)),
+            (&expired, (&expired, &key), NAME, Err(Reason::ExpiredCertificate)),
+            (&valid, (&lookalike, &other_key), NAME, Err(Reason::UntrustedCertificate)),
+        ];
+        for (trusted, served, name, expected) in cases {
+            assert_eq!(verdict(trusted, served, name).await, expected);
+        }
     }
 }

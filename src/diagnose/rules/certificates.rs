@@ -10,12 +10,24 @@ use crate::text::list;
 pub fn untrusted(case: &Case<'_>) -> Ruling {
     let (name, certificate) = rejected(case, Reason::UntrustedCertificate)?;
     let (issuer, root) = certificate.map_or(("", ""), |it| (&it.issuer, &it.root));
+    let is_self_signed = certificate.is_some_and(|it| it.subject == it.issuer);
     let origin = match certificate {
         None => "cannot be read".into(),
-        Some(it) if it.subject == it.issuer => format!("is self-signed, by \"{issuer}\""),
+        Some(_) if is_self_signed => format!("is self-signed, by \"{issuer}\""),
         Some(_) if issuer == root => format!("is issued by \"{issuer}\""),
         Some(_) => format!("is issued by \"{issuer}\" under \"{root}\""),
     };
+    if let Some(flaw) = case.furthest()?.0.attempt().detail.as_ref().filter(|_| !is_self_signed) {
+        let after = format!(" {origin}, and fails verification: {flaw}.");
+        return Ok(Claim::failed()
+            .group(&after)
+            .evidence(listing("The certificate for ", name, after))
+            .remedy(
+                "Reissue it as an X.509 v3 server certificate with subject alternative names and \
+                 without the CA flag, and check that caBundle holds the very root that signs it. \
+                 Some clients are more lenient than the agent.",
+            ));
+    }
     let after = format!(" {origin}, and leads to no trusted root.");
     Ok(Claim::failed().group(root).evidence(listing("The certificate for ", name, after)).remedy(
         "If that issuer is yours, as in an isolated partition or behind TLS inspection, put its \
