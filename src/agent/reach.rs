@@ -132,7 +132,10 @@ fn needs_confirming(tries: &[Try], previous: &Reach) -> bool {
     let changed = open().any(|it| outcome(it).is_some_and(|failure| failure != known(it)));
     let first = open().next().and_then(outcome);
     let is_unanimous = open().all(|it| outcome(it) == first);
-    let is_new_failure = first.flatten().is_some() && !previous.addresses.is_empty();
+    // A first handshake that dies is tried again by its follow-up. A request has none.
+    let is_new_failure = first
+        .flatten()
+        .is_some_and(|failure| failure.phase == Phase::Http || !previous.addresses.is_empty());
     changed && (!is_unanimous || is_new_failure)
 }
 

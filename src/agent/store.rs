@@ -7,7 +7,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use tokio::time::Instant;
 
-use super::pass::{Address, DnsState, Pass};
+use super::pass::{Address, DnsState, Pass, is_plain_loss};
 use super::roster::LaneKey;
 use crate::plan::{Endpoint, IdentityCheck};
 use crate::probe::Failure;
@@ -67,7 +67,32 @@ pub struct Lane {
     pub replied: Option<Instant>,
     /// When it last worked, and by which path.
     pub worked: Option<(Timestamp, Path)>,
+    pub lookups: History,
+    pub connections: History,
     symptoms: Symptoms,
+}
+
+/// What tells loss from the end of an outage, in one half of a lane's passes.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct History {
+    /// The latest pass shows more than loss.
+    pub is_faulty: bool,
+    /// When the last such fault was found to be gone.
+    pub healed: Option<Instant>,
+    /// When the last two passes that showed mere loss began, the latest first.
+    pub losses: [Option<Instant>; 2],
+}
+
+impl History {
+    fn after(mut self, is_faulty: bool, loss: Option<Instant>, now: Instant) -> Self {
+        if self.is_faulty && !is_faulty {
+            self.healed = Some(now);
+        }
+        if loss > self.losses[0] {
+            self.losses = [loss, self.losses[0]];
+        }
+        Self { is_faulty, ..self }
+    }
 }
 
 /// A state, and when the first pass that saw it began.
@@ -122,7 +147,18 @@ impl Store {
 
         let replied = symptoms.dns.got_reply().then_some(pass.dns.looked_up);
         let began = observed_at.checked_sub(recorded - pass.started).unwrap_or(observed_at);
+        let lookup_loss = is_plain_loss(&pass.dns.lookup).then_some(pass.dns.looked_up);
         let lane = Lane {
+            lookups: old.map_or_else(History::default, |old| old.lookups).after(
+                symptoms.dns.went_wrong() && lookup_loss.is_none(),
+                lookup_loss,
+                recorded,
+            ),
+            connections: old.map_or_else(History::default, |old| old.connections).after(
+                !addresses.iter().all(Address::works),
+                symptoms.is_lossy.then_some(pass.started),
+                recorded,
+            ),
             recorded,
             observed_at,
             since: unchanged.map_or(began, |old| old.since),

@@ -3,11 +3,14 @@
 //! Lanes are probed at different times, so while an outage begins or ends some work and some do
 //! not. A witness counts only if it connected while this lane was failing.
 
-use super::case::Case;
+use tokio::time::Instant;
+
+use super::case::{Case, REFRESH};
 use super::claim::Miss;
+use super::scene::Probed;
 use crate::agent::roster::LaneKey;
 use crate::agent::schedule::Depth;
-use crate::agent::store::Lane;
+use crate::agent::store::{History, Lane};
 use crate::report::Status;
 
 /// If the way out is gone, each of these costs time-outs. The schedule gets to the others.
@@ -56,4 +59,21 @@ pub fn witness_among_all<'a>(
         None if case.scene.is_starting() => Err(Miss::NotYet(Status::Failed)),
         found => Ok(found),
     }
+}
+
+/// A probe that meets an outage for the first time just before it ends fails and then works, as
+/// under loss. So while other lanes show an outage, loss is believed only when it comes again.
+pub fn may_span_an_outage<'a>(
+    case: &Case<'a>,
+    began: Instant,
+    lanes: impl Iterator<Item = &'a Probed<'a>>,
+    history: fn(&Lane) -> History,
+) -> bool {
+    let mut losses = history(case.lane).losses.into_iter().flatten();
+    let is_repeat = losses.any(|lost| lost < began && began < lost + REFRESH);
+    let mut others = lanes.filter(|(entry, _)| entry.lane != case.entry.lane);
+    // `check` judges as of its start, and has no later probe to wait for.
+    case.scene.now >= case.lane.recorded
+        && !is_repeat
+        && others.any(|(_, lane)| history(lane).is_faulty || history(lane).healed >= Some(began))
 }

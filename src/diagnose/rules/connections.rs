@@ -5,12 +5,15 @@ use std::net::IpAddr;
 use crate::agent::pass::Address;
 use crate::diagnose::case::Case;
 use crate::diagnose::claim::{Claim, Miss, Ruling, listing, require};
+use crate::diagnose::witness::may_span_an_outage;
 use crate::diagnose::words::{self, host_at};
 use crate::probe::Failure;
 use crate::report::{Path, Phase, Reason};
 
 pub fn loss(case: &Case<'_>) -> Ruling {
     let lossy = case.addresses().find(|address| address.is_lossy()).ok_or(Miss::No)?;
+    let lanes = case.scene.probed().iter();
+    require(!may_span_an_outage(case, case.pass.started, lanes, |lane| lane.connections))?;
     let after = match lossy.lost {
         Some(failure) => format!(", {} and then works from another port.", words::failure(failure)),
         None => ", the connection opens only after the SYN is sent again.".into(),

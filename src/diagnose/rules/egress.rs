@@ -150,7 +150,13 @@ fn silence(case: &Case<'_>, path: Path) -> Ruling {
         Some(detail) if failure.reason == Reason::Unreachable => format!("fail ({detail})"),
         _ => "time out".into(),
     };
-    Ok(Claim::failed().evidence(listing(
+    let lacks_ipv6 = failure.reason == Reason::Unreachable
+        && case.addresses().all(|address| address.ip.is_ipv6());
+    let to_ipv6 = lacks_ipv6.then(|| {
+        let after = ": first check that the pod has an IPv6 address and route.";
+        listing("There are only IPv6 addresses for ", case.host(), after)
+    });
+    Ok(Claim::failed().more_remedy(to_ipv6).evidence(listing(
         "DNS works and gives ".to_owned() + &path.to_string() + " addresses for ",
         host_at(case.host(), case.addresses()),
         format!(", and connections to port {} {how}.", case.target.endpoint.port),

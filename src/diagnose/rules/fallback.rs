@@ -1,7 +1,7 @@
 //! Symptoms without a cause.
 
 use super::identity;
-use crate::agent::pass::dns_symptom;
+use crate::agent::pass::{Address, dns_symptom};
 use crate::diagnose::case::Case;
 use crate::diagnose::claim::{Claim, Miss, Ruling, listing};
 use crate::diagnose::words;
@@ -12,6 +12,13 @@ pub fn undiagnosed(case: &Case<'_>) -> Ruling {
         symptoms(case, Status::Failed)
     } else if let Some(claim) = identity::unexplained(case) {
         return Ok(claim);
+    } else if case.addresses().any(Address::is_lossy) {
+        let after = ", a connection works only on a second try.";
+        return Ok(in_progress(case, Status::Degraded).evidence(listing(
+            "For ",
+            case.host(),
+            after,
+        )));
     } else if case.lane.dns.state.went_wrong() {
         symptoms(case, Status::Degraded)
     } else {
@@ -39,8 +46,9 @@ fn symptoms(case: &Case<'_>, status: Status) -> Claim {
         listing("For ", case.looked_up_name(), format!(", {clause}."))
     });
     let of_addresses = case.addresses().filter(|address| !address.works()).map(|address| {
+        let alike = case.addresses().filter(|other| other.failure() == address.failure());
         let after = format!(", {}.", words::fate(address.attempt()));
-        listing("For ", words::host_at(case.host(), [address]), after)
+        listing("For ", words::host_at(case.host(), alike), after)
     });
     Claim::new(status).more_evidence(of_lookup).more_evidence(of_addresses)
 }

@@ -7,6 +7,7 @@ use crate::agent::schedule::Depth;
 use crate::diagnose::case::Case;
 use crate::diagnose::claim::{Claim, Miss, Ruling, listing, require};
 use crate::diagnose::survey::{ask_for_survey, survey};
+use crate::diagnose::witness::may_span_an_outage;
 use crate::diagnose::words;
 use crate::dns::{Outcome, Query, RecordType, Transport};
 use crate::probe::survey::{Asked, Role};
@@ -121,6 +122,11 @@ pub fn loss(case: &Case<'_>) -> Ruling {
             case.probe_again(Depth::Deep);
             return Err(Miss::NotYet(Status::Failed));
         }
+    }
+    let began = case.pass.dns.looked_up;
+    if case.lookup.result.is_ok() && case.lane.dns.since == began {
+        let same_policy = case.scene.probed().iter().filter(|it| it.0.policy == case.entry.policy);
+        require(!may_span_an_outage(case, began, same_policy, |lane| lane.lookups))?;
     }
     let server =
         words::server(lost.iter().find(|it| it.outcome.is_silent()).ok_or(Miss::No)?.server);
