@@ -44,7 +44,8 @@ pub async fn set(scene: &Scene) -> Result<(Setup, Files)> {
         policy(DnsPolicy::Default, NODE_RESOLV_CONF, &plan)?,
     ];
     let zone = plan.region.as_ref().map(|region| format!("{region}a"));
-    let node = Node { name: "demo-node".into(), zone, ..Node::default() };
+    let (zone_id, node_pool) = (Some("demo-az1".into()), Some("general".into()));
+    let node = Node { name: "demo-node".into(), zone, zone_id, node_pool };
     let wire = loopback::start(&stand_ins, scene.silent.clone()).await?;
     Ok((Setup { plan, policies, node, wire, api: None }, files))
 }

@@ -54,8 +54,11 @@ impl<'a> Grid<'a> {
         if self.rows.is_empty() {
             return (Status::Unknown, "There are no targets to judge.".into());
         } else if ok == self.rows.len() {
-            let all =
-                if ok == 1 { "The target is".into() } else { format!("All {ok} targets are") };
+            let all = match ok {
+                1 => "The target is".into(),
+                2 => "Both targets are".into(),
+                _ => format!("All {ok} targets are"),
+            };
             return (Status::Ok, format!("{all} ok."));
         }
         let mut parts: Vec<String> = [
@@ -113,7 +116,10 @@ pub fn detail(result: &TargetResult) -> String {
             let parts = [path, client_seconds(result).map(duration)];
             parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
         }
-        Status::Degraded if works > 0 && works < all => format!("{works} of {all} addresses work"),
+        Status::Degraded if works > 0 && works < all => match all - works {
+            1 => "1 address fails".into(),
+            failing => format!("{failing} addresses fail"),
+        },
         Status::Unknown if result.cause == Some(Cause::Undiagnosed) && symptom.is_none() => {
             if result.observed_at.is_none() { "not probed yet" } else { "no recent probe" }.into()
         }

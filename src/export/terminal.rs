@@ -78,7 +78,9 @@ fn header(report: &Report, style: Style) -> String {
 
 /// The widest layout that fits: with the hosts, without them, or one line a result.
 fn targets(grid: &Grid, style: Style) -> String {
-    let fitting = [true, false]
+    let mut targets = grid.rows.iter().map(summary::Row::target);
+    let hosts_differ = targets.any(|target| target.target != summary::authority(target));
+    let fitting = [hosts_differ, false]
         .into_iter()
         .map(|with_hosts| by_policy(grid, with_hosts))
         .find(|table| style.width.is_none_or(|width| table.width() <= width));

@@ -1,5 +1,7 @@
 //! The log's errors as text, each beside what the probe of its host found.
 
+use std::net::SocketAddr;
+
 use super::{Kind, Log, LoggedError};
 use crate::aws;
 use crate::export::terminal::{self, Style, Tone};
@@ -49,6 +51,10 @@ pub fn render(log: &Log, report: &Report, style: Style) -> String {
             "AWS answered and refused, which is no network fault.{others} Nothing was probed."
         );
         style.paragraph("REFUSED: ", Tone::Warning, &sentence)
+    } else if log.lines == 0 {
+        let sentence = "The log is empty. kubectl exec passes its input on only with -i, and a \
+                        restarted container's errors are in kubectl logs --previous.";
+        terminal::verdict(Status::Unknown, sentence, style)
     } else {
         let found = if log.errors.is_empty() {
             "The log has no network error or AWS refusal in a wording known here"
@@ -117,11 +123,28 @@ fn outcome(error: &LoggedError, report: &Report) -> String {
     causes.sort_unstable();
     causes.dedup();
     match (results.iter().map(|result| result.status).max(), &error.host) {
-        (None, None) => "Not probed: the error names no host.".into(),
+        (None, None) => match error.address.zip(error.port).map(SocketAddr::from) {
+            Some(address) => format!("Not probed: the error names no host. To probe its address, add tcp://{address} as a target."),
+            None => "Not probed: the error names no host.".into(),
+        },
         (None, Some(host)) if aws::is_aws_host(host) => "Not probed: it is not an AWS API. To probe it, add tcp://HOST:PORT as a target.".into(),
         (None, Some(_)) => "Not probed: only AWS's host names are.".into(),
         (Some(Status::Ok), _) => "It works from here. Either the fault has passed, or it is the workload's own: its node, dnsPolicy, proxy, roots or security group. Try: egress-probe explain POD --inside".into(),
-        (Some(status), _) => format!("From here, its status is {status}: see {} below.", text::list(causes, 4)),
+        (Some(worst), _) => {
+            let state = match worst {
+                Status::Failed => "fails from here too",
+                Status::Degraded => "is degraded from here",
+                _ => "cannot be judged from here",
+            };
+            let affected = results.iter().filter(|result| result.status == worst);
+            let policies: Vec<_> = affected.map(|result| &result.dns_policy).collect();
+            let under = if policies.len() < results.len() {
+                format!(", under {}", text::list(policies, 4))
+            } else {
+                String::new()
+            };
+            format!("It {state}{under}: see {} below.", text::list(causes, 4))
+        }
     }
 }
 

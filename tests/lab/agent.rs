@@ -44,6 +44,10 @@ impl<'a> Agent<'a> {
         if scenario.kube_dns.is_some() {
             command.envs(kubernetes::VARIABLES);
         }
+        if let Some(log) = &scenario.log {
+            fs::write("stdin", log)?;
+            command.args(["--from-log", "-"]).stdin(File::open("stdin")?);
+        }
         command.envs(&scenario.env).stdout(File::create("stdout")?).stderr(File::create("stderr")?);
         Ok(Self { scenario, child: command.spawn()? })
     }

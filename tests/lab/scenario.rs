@@ -39,6 +39,8 @@ pub struct Scenario {
     pub dnat: Vec<String>,
     /// Text that no output may hold, besides tokens and response bodies.
     pub secrets: Vec<String>,
+    /// A workload's log, piped into `check --from-log -`.
+    pub log: Option<String>,
     /// What `check` reports.
     pub expect: Option<Expectation>,
     /// What `run` lives through.

@@ -18,8 +18,9 @@ TARGETS = {
     "sts-global": ("sts", "global", "false"),
 }
 POLICIES = ("ClusterFirst", "Default")
-DNS_BUCKETS = ("0.001", "0.0025", "0.005", "0.01", "0.025", "0.05", "0.1", "0.25", "1", "2.5", "5", "10")
-BUCKETS = ("0.001", "0.0025", "0.005", "0.01", "0.025", "0.1", "0.25", "1", "5")
+DNS_BUCKETS = ("0.001", "0.0025", "0.005", "0.01", "0.025", "0.1", "0.25", "1", "2.5", "4.5", "5.5", "10.5")
+CONNECT_BUCKETS = ("0.001", "0.0025", "0.01", "0.03", "0.1", "0.3", "1", "3.5")
+TLS_BUCKETS = ("0.005", "0.01", "0.025", "0.05", "0.1", "0.3", "1", "3")
 OUTCOMES = ("answer", "nodata", "nxdomain", "servfail", "refused", "truncated", "timeout", "unreachable")
 INTERVAL = 15
 
@@ -41,8 +42,8 @@ def target_samples(name: str, good: int, bad: int) -> Iterator[Sample]:
     yield "addresses", f'{target},state="reachable"', 0 if bad else 3
     yield "addresses", f'{target},state="unreachable"', 3 if bad else 0
     yield "certificate_expiry_timestamp_seconds", target, 4e9
-    yield from histogram("connect_duration_seconds", target, BUCKETS, 3 * good)
-    yield from histogram("tls_duration_seconds", target, BUCKETS, good // 4)
+    yield from histogram("connect_duration_seconds", target, CONNECT_BUCKETS, 3 * good)
+    yield from histogram("tls_duration_seconds", target, TLS_BUCKETS, good // 4)
     for policy in POLICIES:
         result = f'{target},dns_policy="{policy}"'
         yield "up", f'{result},required="{required}"', 0 if bad else 1

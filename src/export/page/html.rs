@@ -23,25 +23,40 @@ impl<T: AsRef<str>> Display for Text<T> {
     }
 }
 
-/// Sentences, with the names that a person would copy set as code.
+/// Sentences, with what stands in backticks and the names that a person would copy set as code.
 pub struct Prose<'a>(pub &'a str);
 
 impl Display for Prose<'_> {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        for word in self.0.split_inclusive(' ') {
-            let unopened = word.trim_start_matches('(');
-            let name = unopened.trim_end_matches([' ', '.', ',', ';', ':', ')']);
-            let is_name = name.contains(['=', '_', ':']) || name.matches('.').count() >= 2;
-            if is_name {
-                let (before, after) =
-                    (&word[..word.len() - unopened.len()], &unopened[name.len()..]);
-                write!(out, "{before}<code>{}</code>{after}", Text(name))?;
-            } else {
-                Text(word).fmt(out)?;
-            }
+        let mut rest = self.0;
+        while let Some((before, opened)) = rest.split_once('`')
+            && let Some((code, after)) = opened.split_once('`')
+        {
+            words(out, before)?;
+            write!(out, "<code>{}</code>", Text(code))?;
+            rest = after;
         }
-        Ok(())
+        words(out, rest)
     }
+}
+
+fn words(out: &mut Formatter<'_>, text: &str) -> fmt::Result {
+    for (index, word) in text.split(' ').enumerate() {
+        if index > 0 {
+            out.write_char(' ')?;
+        }
+        let unopened = word.trim_start_matches('(');
+        let name = unopened.trim_end_matches(['.', ',', ';', ':', ')']);
+        let is_name = name.contains(['=', '_', ':']) || name.matches('.').count() >= 2;
+        // A quotation may go on past this word.
+        if is_name && !name.contains('"') {
+            let (before, after) = (&word[..word.len() - unopened.len()], &unopened[name.len()..]);
+            write!(out, r#"<span class="word">{before}<code>{}</code>{after}</span>"#, Text(name))?;
+        } else {
+            Text(word).fmt(out)?;
+        }
+    }
+    Ok(())
 }
 
 /// The id of a target's row.
@@ -73,5 +88,16 @@ impl Display for Time {
         let day = |time: Timestamp| time.as_second().div_euclid(86_400);
         let format = if day(self.at) == day(self.now) { "%T" } else { "%F %T" };
         write!(out, r#"<time datetime="{:.0}">{} UTC</time>"#, self.at, self.at.strftime(format))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn backticks_become_code_only_in_pairs() {
+        let html = Prose("use `a: <b>`, or ` alone").to_string();
+        assert_eq!(html, "use <code>a: &lt;b&gt;</code>, or ` alone");
     }
 }

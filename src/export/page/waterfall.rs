@@ -4,7 +4,7 @@ use std::fmt::{self, Write};
 
 use super::html::Text;
 use crate::dns::{Outcome, Query, Transport};
-use crate::export::summary::{self, count, duration};
+use crate::export::summary::{self, duration};
 use crate::report::{AddressResult, Phase, Status, TargetResult};
 
 /// In percent of the time line. A bar stays visible beside a time-out ten thousand times as long.
@@ -51,7 +51,10 @@ fn walk(out: &mut String, result: &TargetResult, seconds: f64, span: f64) -> fmt
     write!(
         out,
         r#"<tbody><tr><th colspan="4">Search walk <span class="faint">{} in {}, asking {}</span>"#,
-        count(result.queries.len(), "send"),
+        match result.queries.len() {
+            1 => "1 query".into(),
+            queries => format!("{queries} queries"),
+        },
         duration(seconds),
         summary::nameserver(first.server)
     )?;
