@@ -11,6 +11,7 @@ mod reload;
 mod scarcity;
 mod scripted;
 mod site;
+mod soak;
 
 use std::time::{Duration, Instant};
 
