@@ -228,3 +228,7 @@ def test_renaming_keeps_the_label_that_fleet_looks_for():
 )
 def test_mistakes_fail_the_install_and_are_named(values, named):
     assert named in refusal(**values)
+
+
+def test_a_section_may_be_null():
+    assert render(proxy=None, caBundle=None).container() == render().container()

@@ -34,7 +34,7 @@ def test_the_default_rules_are_the_plain_file():
     assert rules() == yaml.safe_load((ROOT / "deploy/prometheus/rules.yaml").read_text())
 
 
-@pytest.mark.parametrize(("share", "pages"), [(0.05, 1), (0.2, 1), (0.5, 0)])
+@pytest.mark.parametrize(("share", "pages"), [(0.05, 1), (0.2, 1), (0.5, 0), ("0.5", 0)])
 def test_the_share_decides_whether_two_nodes_of_ten_page(tmp_path, share, pages):
     series = {}
     for node in range(10):

@@ -70,7 +70,8 @@ podMonitor:
   namespace: ""
   additionalLabels: {}
   interval: 15s
-  scrapeTimeout: 10s
+  # Empty for Prometheus's own, which it caps at the interval.
+  scrapeTimeout: ""
   relabelings: []
   metricRelabelings: []
 

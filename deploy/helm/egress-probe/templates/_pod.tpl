@@ -81,7 +81,7 @@ env:
   {{- with $values.extraEnv }}
   {{- toYaml . | nindent 2 }}
   {{- end }}
-{{- with $values.proxy.existingSecret }}
+{{- with ($values.proxy).existingSecret }}
 envFrom:
   - secretRef:
       name: {{ . | quote }}
@@ -102,7 +102,7 @@ volumeMounts:
     mountPath: /host/resolv.conf
     readOnly: true
   {{- end }}
-  {{- if or $values.caBundle.existingConfigMap $values.caBundle.existingSecret }}
+  {{- if or ($values.caBundle).existingConfigMap ($values.caBundle).existingSecret }}
   - name: ca-bundle
     mountPath: /etc/egress-probe-ca
     readOnly: true

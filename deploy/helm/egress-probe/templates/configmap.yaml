@@ -11,7 +11,7 @@ metadata:
 data:
   config.yaml: |
     {{- include "egress-probe.config" $agent | nindent 4 }}
-  {{- with $.Values.caBundle.pem }}
+  {{- with ($.Values.caBundle).pem }}
   ca.crt: {{ . | quote }}
   {{- end }}
 {{- end }}
