@@ -83,7 +83,13 @@ fn is_name_byte(byte: u8) -> bool {
 
 fn is_name(name: &str) -> bool {
     let mut labels = name.strip_suffix('.').unwrap_or(name).split('.');
-    name.len() <= 253 && labels.all(|label| (1..=63).contains(&label.len()))
+    name.len() <= 253 && (lacks_region(name) || labels.all(|label| (1..=63).contains(&label.len())))
+}
+
+/// As an SDK writes it when its region is empty.
+pub fn lacks_region(name: &str) -> bool {
+    let parts = name.split_once("..");
+    parts.is_some_and(|(service, rest)| is_name(service) && rest.starts_with("amazonaws.com"))
 }
 
 /// Every URL on a line, and every bare name of an AWS API, in order.
@@ -112,7 +118,7 @@ impl Host {
         let has_label = |labels: &[&str]| name.split('.').any(|label| labels.contains(&label));
         // An instance's name spells out its address, which can be any at all.
         let is_instance = name.starts_with("ec2-") && has_label(&["compute", "compute-1"]);
-        if !aws::is_aws_host(name) || is_instance {
+        if !aws::is_aws_host(name) || is_instance || lacks_region(name) {
             return None;
         }
         let port = match self.port_or_usual() {

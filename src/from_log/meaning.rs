@@ -2,12 +2,16 @@
 
 use std::net::IpAddr;
 
+use super::host::lacks_region;
 use super::refusals::Ground;
 use super::wordings::Symptom;
 use crate::report::{Phase, Reason};
 
-pub fn of_failure(address: Option<IpAddr>, symptom: Symptom) -> &'static str {
-    let serves_credentials = match address {
+pub fn of_failure(host: Option<&str>, address: Option<IpAddr>, symptom: Symptom) -> &'static str {
+    if host.is_some_and(lacks_region) {
+        return "The client's region is empty. Set AWS_REGION on the workload.";
+    }
+    let serves_credentials = match host.and_then(|host| host.parse().ok()).or(address) {
         Some(IpAddr::V4(v4)) => {
             matches!(v4.octets(), [169, 254, 169, 254] | [169, 254, 170, 2 | 23])
         }

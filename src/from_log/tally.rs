@@ -41,10 +41,7 @@ impl Tally {
         let (host, address) =
             (host.map(|host| host.name), call.address.map(|address| address.ip()));
         let error = LoggedError {
-            meaning: meaning::of_failure(
-                host.as_deref().and_then(|host| host.parse().ok()).or(address),
-                symptom,
-            ),
+            meaning: meaning::of_failure(host.as_deref(), address, symptom),
             // Every AWS API is on 443, whether or not this line says so.
             port: port.or(probed.as_ref().map(|_| 443)),
             phase: symptom.phase,

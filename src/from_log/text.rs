@@ -2,6 +2,7 @@
 
 use std::net::SocketAddr;
 
+use super::host::lacks_region;
 use super::{Kind, Log, LoggedError};
 use crate::aws;
 use crate::export::terminal::{self, Style, Tone};
@@ -127,6 +128,7 @@ fn outcome(error: &LoggedError, report: &Report) -> String {
             Some(address) => format!("Not probed: the error names no host. To probe its address, add tcp://{address} as a target."),
             None => "Not probed: the error names no host.".into(),
         },
+        (None, Some(host)) if lacks_region(host) => "Not probed: no such name can exist.".into(),
         (None, Some(host)) if aws::is_aws_host(host) => "Not probed: it is not an AWS API. To probe it, add tcp://HOST:PORT as a target.".into(),
         (None, Some(_)) => "Not probed: only AWS's host names are.".into(),
         (Some(Status::Ok), _) => "It works from here. Either the fault has passed, or it is the workload's own: its node, dnsPolicy, proxy, roots or security group. Try: egress-probe explain POD --inside".into(),

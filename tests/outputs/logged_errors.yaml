@@ -9,6 +9,8 @@
   gives: [sts.amazonaws.com connect timeout -> https://sts.amazonaws.com]
 - log: 'Get https://route53.amazonaws.com/2013-04-01/hostedzone: dial tcp: i/o timeout'
   gives: [route53.amazonaws.com dns timeout -> https://route53.amazonaws.com]
+- log: 'Post "https://sts..amazonaws.com/": dial tcp: lookup sts..amazonaws.com: no such host'
+  gives: [sts..amazonaws.com dns nxdomain]
 - log: 'Post https://sts.amazonaws.com/: x509: certificate signed by unknown authority'
   gives: [sts.amazonaws.com tls untrusted_certificate -> https://sts.amazonaws.com]
 - log: 'Post "https://ec2.eu-west-1.amazonaws.com/": net/http: TLS handshake timeout'
