@@ -114,7 +114,7 @@ impl Api {
             .map_err(|error| format!("{}: {error}", authority.display()))?;
         let mut config = kube::Config::new(url.clone());
         config.root_cert = Some(roots);
-        config.auth_info.token_file = Some(credentials.join("token").to_string_lossy().into());
+        config.auth_info.token = Some(read_token(&credentials.join("token"))?.into());
         // An overloaded API server must not get more requests for saying so.
         config.default_retry = false;
         let agent =
@@ -122,6 +122,12 @@ impl Api {
         config.headers.push((http::header::USER_AGENT, agent));
         Ok(config)
     }
+}
+
+/// kube would put a final newline into the header.
+pub(super) fn read_token(file: &Path) -> Result<String, String> {
+    let text = std::fs::read_to_string(file);
+    text.map(|text| text.trim().into()).map_err(|error| format!("{}: {error}", file.display()))
 }
 
 fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {

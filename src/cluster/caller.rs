@@ -34,6 +34,7 @@ const METADATA_ONLY: &str =
 #[derive(Clone)]
 pub struct Caller {
     client: kube::Client,
+    server: http::Uri,
 }
 
 #[derive(Deserialize)]
@@ -45,7 +46,8 @@ struct Page<T> {
 
 impl Caller {
     pub async fn connect(file: Option<&Path>, context: Option<&str>) -> Result<Self, InputError> {
-        Ok(Self { client: kubeconfig::client(file, context).await? })
+        let (client, server) = kubeconfig::client(file, context).await?;
+        Ok(Self { client, server })
     }
 
     /// The namespace of the kubeconfig's context.
@@ -164,8 +166,21 @@ impl Caller {
     ) -> Result<Bytes, ApiError> {
         let request = request.header(ACCEPT_ENCODING, "gzip");
         let request = request.body(body.into()).map_err(|error| ApiError::transport(&error))?;
-        let exchange = async { successful_body(self.client.send(request).await?, limit).await };
+        let exchange = async {
+            let response = self.client.send(request).await;
+            successful_body(response.map_err(|error| self.at_server(error.into()))?, limit).await
+        };
         tokio::time::timeout(DEADLINE, exchange).await.unwrap_or(Err(ApiError::Timeout(DEADLINE)))
+    }
+
+    fn at_server(&self, error: ApiError) -> ApiError {
+        let port = self.server.port().map(|port| format!(":{port}")).unwrap_or_default();
+        match (error, self.server.host()) {
+            (ApiError::Transport(why), Some(host)) => {
+                ApiError::Transport(format!("{host}{port}: {why}"))
+            }
+            (error, _) => error,
+        }
     }
 }
 

@@ -198,3 +198,14 @@ fn without_its_nodes_report_the_spec_is_still_explained_and_nothing_is_judged() 
         assert_holds(&ran.stdout, words);
     }
 }
+
+#[test]
+fn another_regions_sts_shares_only_the_resolvers_faults() {
+    let pod = with_variables(with_irsa(workload()), "AWS_REGION=us-east-1");
+    for (cause, code) in [("private_endpoint_blocked", 0), ("cluster_dns_unreachable", 1)] {
+        let ran =
+            Api::with_workload(&pod, failing(report("a1"), cause, &["sts"], BOTH)).run(EXPLAIN);
+        assert_eq!(ran.code, code, "{cause}");
+        assert_eq!(ran.json()["warnings"][0]["code"], "sts_not_probed");
+    }
+}

@@ -72,3 +72,29 @@ fn no_error_quotes_a_credential() {
         assert!(!ran.stderr.contains(TOKEN), "{ran:?}");
     }
 }
+
+#[test]
+fn a_missing_listed_file_and_a_newline_after_a_token_pass_as_with_kubectl() {
+    let api = Api::with_agents([report("a1")]);
+    let (mut config, token) = (kubeconfig(&api), file(&format!("{TOKEN}\n")));
+    config["users"][0]["user"] = json!({"tokenFile": token.path()});
+    let config = file(&config.to_string());
+    let listed = format!("/nonexistent:{}", config.path().display());
+    assert_eq!(Ran::of(command(BINARY, "fleet").env("KUBECONFIG", listed)).code, 0);
+    assert_eq!(api.requests()[0].authorization, Some(format!("Bearer {TOKEN}")));
+}
+
+#[test]
+fn a_server_or_plugin_that_is_not_there_is_named() {
+    let closed = tokio::net::TcpSocket::new_v4().unwrap();
+    closed.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let address = closed.local_addr().unwrap().to_string();
+    let mut config = kubeconfig(&Api::start());
+    config["clusters"][0]["cluster"]["server"] = format!("http://{address}").into();
+    run_with(&config, BINARY, "fleet").assert_refused(&address);
+    config["users"][0]["user"] = json!({"exec": {
+        "apiVersion": "client.authentication.k8s.io/v1", "interactiveMode": "Never",
+        "command": "/nonexistent/aws",
+    }});
+    run_with(&config, BINARY, "fleet").assert_refused("/nonexistent/aws");
+}

@@ -97,7 +97,7 @@ pub fn bound() -> tokio::net::TcpSocket {
 
 pub fn client(port: u16, authority: &str) -> (Api, TempDir) {
     let credentials = tempfile::tempdir().unwrap();
-    fs::write(credentials.path().join("token"), TOKEN).unwrap();
+    fs::write(credentials.path().join("token"), format!("{TOKEN}\n")).unwrap();
     fs::write(credentials.path().join("ca.crt"), authority).unwrap();
     let environment = Environment::from_iter([
         ("KUBERNETES_SERVICE_HOST", "127.0.0.1"),

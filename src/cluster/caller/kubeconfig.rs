@@ -6,15 +6,16 @@ use std::path::Path;
 use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 
 use super::ApiError;
+use crate::cluster::api::read_token;
 use crate::input::InputError;
 use crate::text;
 
 pub async fn client(
     file: Option<&Path>,
     context: Option<&str>,
-) -> Result<kube::Client, InputError> {
+) -> Result<(kube::Client, http::Uri), InputError> {
     let shown = file.unwrap_or(Path::new("kubeconfig"));
-    let mut config = match file.map_or_else(Kubeconfig::read, Kubeconfig::read_from) {
+    let mut config = match file.map_or_else(read_usual, Kubeconfig::read_from) {
         Ok(kubeconfig) => select(kubeconfig, context, shown).await?,
         Err(error) if file.is_none() && context.is_none() && is_absent(&error) => {
             kube::Config::incluster().map_err(|_| unreadable(&error, shown))?
@@ -23,8 +24,28 @@ pub async fn client(
     };
     // kube would repeat a 503 for minutes, and that is how the proxy reports a dead agent.
     config.default_retry = false;
-    kube::Client::try_from(config)
-        .map_err(|error| InputError::in_file(shown, ApiError::from(error)))
+    if let Some(token_file) = config.auth_info.token_file.take() {
+        let token = read_token(token_file.as_ref()).map_err(InputError::new)?;
+        config.auth_info.token = Some(token.into());
+    }
+    let plugin = config.auth_info.exec.as_ref().and_then(|exec| exec.command.as_deref());
+    let plugin = plugin.map(|it| format!("; its command is {}", text::excerpt(it)));
+    let server = config.cluster_url.clone();
+    let client = kube::Client::try_from(config).map_err(|error| {
+        let plugin = plugin.filter(|_| matches!(error, kube::Error::Auth(_))).unwrap_or_default();
+        InputError::in_file(shown, format!("{}{plugin}", ApiError::from(error)))
+    })?;
+    Ok((client, server))
+}
+
+/// Of the files that KUBECONFIG lists, kubectl skips those that do not exist.
+fn read_usual() -> Result<Kubeconfig, KubeconfigError> {
+    let listed = std::env::var_os("KUBECONFIG").unwrap_or_default();
+    let mut files = std::env::split_paths(&listed).filter(|file| file.exists()).peekable();
+    if files.peek().is_none() {
+        return Kubeconfig::read();
+    }
+    files.try_fold(Kubeconfig::default(), |all, file| all.merge(Kubeconfig::read_from(file)?))
 }
 
 async fn select(

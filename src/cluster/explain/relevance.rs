@@ -16,7 +16,11 @@ pub fn for_pod(pod: &Reading, report: &AgentReport) -> (Vec<AgentResult>, Vec<Ag
         return (Vec::new(), Vec::new());
     };
     let holds = |result: &AgentResult, cause: Option<&str>| {
-        is_used(pod, result) && cause.is_none_or(|cause| carries_over(pod, result, parse(cause)))
+        let cause = cause.map(parse);
+        // Another region's STS stands in for the pod's where the fault is not about a name.
+        let stands_in = sts_scope(result).is_some_and(|scope| Some(scope) == pod.sts.scope)
+            && cause.is_some_and(hits_every_name);
+        (is_used(pod, result) || stands_in) && cause.is_none_or(|it| carries_over(pod, result, it))
     };
     let under_policy = || report.results.iter().filter(|result| result.dns_policy == *policy);
     let results = under_policy().filter(|result| holds(result, result.cause.as_deref()));
@@ -31,6 +35,8 @@ pub fn for_pod(pod: &Reading, report: &AgentReport) -> (Vec<AgentResult>, Vec<Ag
             let result = under_policy().find(|result| result.target == *target);
             result.is_none_or(|result| holds(result, Some(&finding.cause)))
         });
+        let own = under_policy().filter(|result| finding.targets.contains(&result.target));
+        finding.status = own.map(|result| result.status).max().unwrap_or(finding.status);
         (!finding.dns_policies.is_empty() && !finding.targets.is_empty()).then_some(finding)
     });
     (results.collect(), findings.collect())
@@ -43,9 +49,7 @@ pub fn is_used(pod: &Reading, result: &AgentResult) -> bool {
         ("irsa", ..) => false,
         ("pod-identity", ..) => pod.identity.credentials == Credentials::PodIdentity,
         ("imds", ..) => pod.identity.credentials == Credentials::None,
-        (_, Some(scope), Reach::Only(selected)) => {
-            scope == selected || pod.sts.host.as_ref() == Some(&result.host)
-        }
+        (_, Some(_), Reach::Only(_)) => pod.sts.host.as_ref() == Some(&result.host),
         _ => true,
     }
 }
@@ -70,17 +74,23 @@ fn carries_over(pod: &Reading, result: &AgentResult, cause: Cause) -> bool {
     match cause {
         Cause::IdentityDenied | Cause::IdentityTokenRejected => false,
         _ if is_dns(cause) && pod.resolver.probed_as.is_none() => false,
-        // Whatever road the pod takes, it has to look something up.
-        Cause::WrongClusterDns
-        | Cause::DnsReplicaUnreachable
-        | Cause::ClusterDnsUnreachable
-        | Cause::UpstreamDnsFailing
-        | Cause::NameserverUnreachable
-        | Cause::DnsLoss
-        | Cause::AgentFault
-        | Cause::ClockSkew => true,
-        _ => agent_proxied == pod_proxied,
+        _ => hits_every_name(cause) || agent_proxied == pod_proxied,
     }
+}
+
+/// Whatever road the pod takes, it has to look something up.
+fn hits_every_name(cause: Cause) -> bool {
+    matches!(
+        cause,
+        Cause::WrongClusterDns
+            | Cause::DnsReplicaUnreachable
+            | Cause::ClusterDnsUnreachable
+            | Cause::UpstreamDnsFailing
+            | Cause::NameserverUnreachable
+            | Cause::DnsLoss
+            | Cause::AgentFault
+            | Cause::ClockSkew
+    )
 }
 
 /// For a pod whose resolver the agent does not probe: the policy that sees the most beyond DNS.

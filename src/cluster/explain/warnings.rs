@@ -34,6 +34,7 @@ pub enum Code {
     MissingRegion,
     LegacySts,
     StsDependsOnSdk,
+    StsNotProbed,
     ClusterFirstOnHostNetwork,
     ProxyCapturesCredentials,
     ProxyCapturesVpcEndpoint,
@@ -54,6 +55,7 @@ pub fn all(pod: &Reading) -> Vec<Warning> {
         (Code::MissingRegion, missing_region),
         (Code::LegacySts, legacy_sts),
         (Code::StsDependsOnSdk, sts_depends_on_sdk),
+        (Code::StsNotProbed, sts_not_probed),
         (Code::ClusterFirstOnHostNetwork, cluster_first_on_host_network),
         (Code::ProxyCapturesCredentials, proxy_captures_credentials),
         (Code::ProxyCapturesVpcEndpoint, proxy_captures_vpc_endpoint),
@@ -130,6 +132,20 @@ fn sts_depends_on_sdk(pod: &Reading) -> Verdict {
         ),
         "With one of those, set AWS_STS_REGIONAL_ENDPOINTS=regional.".into(),
     ))
+}
+
+fn sts_not_probed(pod: &Reading) -> Verdict {
+    let host = pod.sts.host.as_ref().filter(|_| pod.variables.is_set(TOKEN_FILE))?;
+    let is_unprobed = pod.facts.report.is_some() && results(pod).all(|it| it.host != *host);
+    is_unprobed.then(|| {
+        (
+            format!(
+                "The pod gets its credentials from {host}, which the agent does not probe. A VPC \
+                 endpoint for STS serves only its own region's name."
+            ),
+            "Test it with --inside, or add that host to the agents' targets.".into(),
+        )
+    })
 }
 
 fn cluster_first_on_host_network(pod: &Reading) -> Verdict {
