@@ -79,15 +79,15 @@ pub fn setup(setup: &Setup, old: Option<&Setup>) {
 /// What was last said of each result. A first result that is `ok` is no news.
 pub struct Changes(Vec<(Status, Option<Cause>)>);
 
-const NO_NEWS: (Status, Option<Cause>) = (Status::Ok, None);
+const UNPROBED: (Status, Option<Cause>) = (Status::Unknown, None);
 
 impl Changes {
     pub fn new(roster: &Roster) -> Self {
-        Self(vec![NO_NEWS; roster.entries.len()])
+        Self(vec![UNPROBED; roster.entries.len()])
     }
 
     pub fn reconfigure(&mut self, places: &[Option<usize>]) {
-        self.0 = places.iter().map(|place| place.map_or(NO_NEWS, |place| self.0[place])).collect();
+        self.0 = places.iter().map(|place| place.map_or(UNPROBED, |place| self.0[place])).collect();
     }
 
     /// Returns whether there were any.
@@ -98,9 +98,11 @@ impl Changes {
         let mut any = false;
         for ((entry, verdict), said) in roster.entries.iter().zip(verdicts).zip(&mut self.0) {
             if !verdict.is_awaited() && *said != (verdict.status, verdict.cause) {
-                say(roster, entry, verdict, said.0);
+                if *said != UNPROBED || verdict.status != Status::Ok {
+                    say(roster, entry, verdict, said.0);
+                    any = true;
+                }
                 *said = (verdict.status, verdict.cause);
-                any = true;
             }
         }
         any
