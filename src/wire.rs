@@ -4,8 +4,9 @@ use std::io;
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 
-use socket2::{Domain, Socket, Type};
-use tokio::net::{TcpSocket, TcpStream, UdpSocket};
+use socket2::{Domain, SockRef, Socket, Type};
+use tokio::io::Interest;
+use tokio::net::{TcpStream, UdpSocket};
 
 use crate::report::Reason;
 
@@ -41,7 +42,21 @@ impl Wire {
         if let Some(mss) = mss {
             socket.set_tcp_mss(mss)?;
         }
-        TcpSocket::from_std_stream(socket.into()).connect(peer).await
+        match socket.connect(&peer.into()) {
+            Err(error) if error.raw_os_error() != Some(libc::EINPROGRESS) => return Err(error),
+            _ => {}
+        }
+        // By hand, because tokio's `connect` would close a socket that has more to tell.
+        let stream = TcpStream::from_std(socket.into())?;
+        stream.ready(Interest::WRITABLE | Interest::ERROR).await?;
+        match stream.take_error()? {
+            None => Ok(stream),
+            Some(error) if is_icmp_refusal(&stream, &error) => Err(io::Error::new(
+                io::ErrorKind::HostUnreachable,
+                "ICMP port unreachable, which clients call connection refused",
+            )),
+            Some(error) => Err(error),
+        }
     }
 
     /// Asks the routing table, and sends nothing.
@@ -57,6 +72,12 @@ impl Wire {
             Err(error) => is_exhaustion(&error),
         }
     }
+}
+
+/// A reset and ICMP's port unreachable give the same error, but only ICMP is left in the queue.
+fn is_icmp_refusal(stream: &TcpStream, error: &io::Error) -> bool {
+    error.kind() == io::ErrorKind::ConnectionRefused
+        && SockRef::from(stream).recv_with_flags(&mut [], libc::MSG_ERRQUEUE).is_ok()
 }
 
 fn is_exhaustion(error: &io::Error) -> bool {
@@ -83,6 +104,7 @@ pub fn reason_for(error: &io::Error) -> Reason {
             | libc::EPERM
             | libc::EACCES,
         ) => Reason::Unreachable,
+        _ if error.kind() == io::ErrorKind::HostUnreachable => Reason::Unreachable,
         _ if error.kind() == io::ErrorKind::UnexpectedEof => Reason::Closed,
         _ => Reason::Other,
     }

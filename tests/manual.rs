@@ -34,7 +34,7 @@ fn every_cause_has_evidence_candidates_and_a_remedy_in_its_place() {
 
 #[test]
 fn every_label_value_is_listed() {
-    let page = read("docs/metrics.md");
+    let page = read("docs/metrics.md") + &read("docs/dns.md");
     let kinds = words(Traffic::iter().map(<&str>::from));
     for value in
         [words(Phase::iter()), words(Reason::iter()), words(Outcome::iter()), kinds].concat()

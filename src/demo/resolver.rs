@@ -107,7 +107,10 @@ impl Resolver {
                     name = alias;
                     continue;
                 }
-                Records::Addresses(addresses) => addresses,
+                Records::OnlyA { .. } if wanted != RecordType::A => {
+                    return Some(ResponseCode::ServFail);
+                }
+                Records::Addresses(addresses) | Records::OnlyA { only_a: addresses } => addresses,
                 Records::Rotating { pool, each } => {
                     let pool: Vec<IpAddr> = pool.hosts().take(LARGEST_POOL).collect();
                     let first = (self.stand_ins.next_rotation() * each).checked_rem(pool.len())?;

@@ -76,6 +76,11 @@ pub enum Records {
     Alias {
         cname: String,
     },
+    /// These addresses, and SERVFAIL for any other type.
+    OnlyA {
+        #[serde(rename = "onlyA")]
+        only_a: Vec<IpAddr>,
+    },
     /// Every answer holds the next `each` addresses of the pool.
     Rotating {
         pool: IpNet,

@@ -128,7 +128,9 @@ fn findings<'a>(
     let mut groups: Vec<(Finding, Vec<&Claim>)> = Vec::new();
     for (result, claim) in results.iter().zip(claims) {
         let (Some(cause), Some(claim)) = (result.cause, claim) else { continue };
-        let place = *places.entry((cause, result.status, &claim.group)).or_insert(groups.len());
+        // Without a cause, nothing says that a failure and a delay are one fault.
+        let apart = (cause == Cause::Undiagnosed).then_some(result.status);
+        let place = *places.entry((cause, apart, &claim.group)).or_insert(groups.len());
         if place == groups.len() {
             let finding = Finding {
                 cause,
@@ -143,7 +145,8 @@ fn findings<'a>(
         }
         let (finding, claims) = &mut groups[place];
         claims.push(claim);
-        finding.required |= result.required;
+        (finding.status, finding.required) =
+            (finding.status, finding.required).max((result.status, result.required));
         // A target's results are next to each other.
         if finding.targets.last() != Some(&result.target) {
             finding.targets.push(result.target.clone());

@@ -1,6 +1,6 @@
 //! Which survey of the nameservers speaks for a lookup that went wrong, and what it shows.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 
 use tokio::time::Instant;
 
@@ -10,7 +10,7 @@ use super::scene::Scene;
 use crate::agent::follow_up::Inquiry;
 use crate::agent::pass::{DnsState, is_absolute, is_plain_loss};
 use crate::agent::resolve::absolute;
-use crate::agent::store::{FollowUp, Seen, Topic};
+use crate::agent::store::{FollowUp, Lane, Seen, Topic};
 use crate::dns::Outcome;
 use crate::probe::survey::{Asked, Question, Role};
 
@@ -167,24 +167,39 @@ fn questions(case: &Case<'_>) -> Vec<Question> {
         add(Role::Cluster, &cluster_name(domain));
     }
     add(Role::Uncached, &absolute(&case.plan.aws_suffix));
-    if let Some(name) = other_name(case) {
+    for name in other_names(case) {
         add(Role::Other, &name);
     }
     questions
 }
 
-/// The outside name that resolved most recently under this policy, else a well-known one.
-fn other_name(case: &Case<'_>) -> Option<String> {
-    let differs = |name: &&String| !is_absolute(name, case.looked_up_name());
-    let domain = case.policy.cluster_domain.as_deref().map(absolute);
-    let is_outside = |name: &&String| domain.as_ref().is_none_or(|domain| !name.ends_with(domain));
+/// The outside name that resolved most recently under this policy, with its lane.
+pub fn last_resolved<'a>(case: &Case<'a>) -> Option<(&'a Lane, &'a str)> {
     let resolved = case.scene.probed().iter().filter_map(|(entry, lane)| {
         let lookup = &lane.pass.dns.lookup;
-        let was_asked = lookup.queries.iter().any(|query| query.outcome == Outcome::Answer);
-        let name = lookup.result.as_ref().ok().map(|answer| &answer.name);
-        let name = name.filter(differs).filter(is_outside)?;
-        (was_asked && entry.policy == case.entry.policy).then_some((lane.pass.dns.looked_up, name))
+        let name = &*lookup.result.as_ref().ok()?.name;
+        let was_asked = || lookup.queries.iter().any(|query| query.outcome == Outcome::Answer);
+        (entry.policy == case.entry.policy && was_asked() && is_another_outside_name(case, name))
+            .then_some((*lane, name))
     });
-    let name = resolved.max().map(|(_, name)| name);
-    name.or_else(|| case.plan.well_known_hosts.iter().find(differs)).map(|name| absolute(name))
+    resolved.max_by_key(|(lane, name)| (lane.pass.dns.looked_up, *name))
+}
+
+/// That name. With none, a well-known one and a target's that is not AWS's.
+fn other_names(case: &Case<'_>) -> Vec<String> {
+    if let Some((_, name)) = last_resolved(case) {
+        return vec![absolute(name)];
+    }
+    let is_fit = |name: &&String| is_another_outside_name(case, name);
+    let well_known = case.plan.well_known_hosts.iter().find(is_fit);
+    let foreign = case.plan.targets.iter().filter(|it| !it.is_aws && it.endpoint.proxy.is_none());
+    let is_name = |host: &&String| host.contains('.') && host.parse::<IpAddr>().is_err();
+    let foreign = foreign.map(|target| &target.endpoint.host).filter(is_name).find(is_fit);
+    well_known.into_iter().chain(foreign).map(|name| absolute(name)).collect()
+}
+
+fn is_another_outside_name(case: &Case<'_>, name: &str) -> bool {
+    let is_inside = |domain: &str| name.trim_end_matches('.').ends_with(domain);
+    !is_absolute(name, case.looked_up_name())
+        && !case.policy.cluster_domain.as_deref().is_some_and(is_inside)
 }

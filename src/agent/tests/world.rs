@@ -30,6 +30,7 @@ pub enum Fault {
     InternetDown,
     KmsDropped,
     EndpointsDropped,
+    AllDropped,
     OneZoneDropped,
     SmallMtu,
     LargeHellosDropped,
@@ -50,6 +51,7 @@ impl Fault {
             Self::InternetDown => &[Cause::GlobalEndpointUnreachable, Cause::NoPublicEgress],
             Self::KmsDropped => &[Cause::DestinationBlocked],
             Self::EndpointsDropped => &[Cause::PrivateEndpointBlocked],
+            Self::AllDropped => &[Cause::PrivateEndpointBlocked, Cause::NoPublicEgress],
             Self::OneZoneDropped => &[Cause::AddressUnreachable],
             Self::SmallMtu => &[Cause::MtuBlackHole],
             Self::LargeHellosDropped => &[Cause::LargeHelloDropped],
@@ -158,6 +160,7 @@ impl World {
         let IpAddr::V4(address) = address else { return true };
         let [first, second, zone, _] = address.octets();
         match first {
+            _ if self.has(Fault::AllDropped) => true,
             10 => {
                 self.has(Fault::EndpointsDropped) || (zone == 1 && self.has(Fault::OneZoneDropped))
             }

@@ -3,14 +3,16 @@
 use std::net::IpAddr;
 
 use crate::agent::follow_up::Inquiry;
-use crate::agent::pass::DnsState;
+use crate::agent::pass::{DnsState, is_absolute};
 use crate::agent::schedule::Depth;
 use crate::agent::store::{Seen, Topic};
 use crate::diagnose::case::Case;
 use crate::diagnose::claim::{Claim, Miss, Ruling, listing, require};
+use crate::diagnose::survey::survey;
 use crate::diagnose::words;
-use crate::dns::Answer;
+use crate::dns::{Answer, Outcome};
 use crate::plan::Expect;
+use crate::probe::survey::Role;
 use crate::report::{Path, Reason, Status};
 
 const MOST_PARENTS: usize = 3;
@@ -53,8 +55,22 @@ fn is_another_server(captured: &Answer, own: &Answer) -> bool {
     !same_alias && !captured.addresses.iter().any(|address| own.addresses.contains(address))
 }
 
+/// A walk that a broken suffix ends never gets to the absolute name, but the survey does.
+fn does_not_exist(case: &Case<'_>) -> Result<(), Miss> {
+    if case.lane.dns.state == DnsState::Negative(Reason::Nxdomain) {
+        return Ok(());
+    }
+    let host = case.looked_up_name();
+    // A short name may live under the very suffix that is broken.
+    let stands_alone = host.matches('.').count() >= 2 && !is_cluster_name(case);
+    require(stands_alone && case.lookup.result.is_err())?;
+    let survey = survey(case)?;
+    let reply = survey.reply(Role::Subject).filter(|asked| is_absolute(&asked.name, host));
+    require(reply.is_some_and(|asked| asked.outcome == Outcome::Nxdomain))
+}
+
 pub fn private_zone_shadow(case: &Case<'_>) -> Ruling {
-    require(case.lane.dns.state == DnsState::Negative(Reason::Nxdomain))?;
+    does_not_exist(case)?;
     let names = parents(case);
     require(!names.is_empty())?;
     let (topic, since) = (Topic::Parents(case.entry.lane.clone()), case.lane.dns.since);
@@ -105,7 +121,7 @@ fn is_cluster_name(case: &Case<'_>) -> bool {
 }
 
 pub fn name_not_found(case: &Case<'_>) -> Ruling {
-    require(case.lane.dns.state == DnsState::Negative(Reason::Nxdomain))?;
+    does_not_exist(case)?;
     let is_direct = case.target.endpoint.proxy.is_none();
     let remedy = if is_cluster_name(case) && case.policy.cluster_domain.is_none() {
         "Only cluster DNS knows this name. Use `dnsPolicy: ClusterFirst`, or \

@@ -1,5 +1,7 @@
 //! Names whose every address is silent.
 
+use std::net::IpAddr;
+
 use crate::agent::schedule::Depth;
 use crate::diagnose::case::{Case, REFRESH};
 use crate::diagnose::claim::{Claim, Miss, Ruling, Sentence, listing, require};
@@ -51,8 +53,9 @@ pub fn global_endpoint_unreachable(case: &Case<'_>) -> Ruling {
     let lane = lane.filter(|_| is_target || is_recent).ok_or(Miss::NotYet(Status::Failed))?;
     require(lane.pass.works())?;
     let is_private = lane.path.state == Path::Private;
-    // A name in the VPC does not heal together with the way out, so it needs no more than to be recent.
-    if !(is_private && is_recent) {
+    // A name in the VPC that has not just healed itself needs no more than to be recent.
+    let has_just_healed = lane.road.before.is_some() && lane.road.since > case.pass.started;
+    if !(is_private && is_recent) || has_just_healed {
         witness(case, [(key, lane)].into_iter())?.ok_or(Miss::No)?;
     }
     let regional = &key.endpoint.host;
@@ -144,7 +147,8 @@ pub fn create_endpoint(case: &Case<'_>) -> Option<Sentence> {
 }
 
 fn silence(case: &Case<'_>, path: Path) -> Ruling {
-    require(case.lane.path.state == path && case.is_silent())?;
+    let is_on_path = case.lane.path.state == path || (path == Path::Private && is_dual_stack(case));
+    require(is_on_path && case.is_silent())?;
     let (address, failure) = case.furthest()?;
     let how = match &address.attempt().detail {
         Some(detail) if failure.reason == Reason::Unreachable => format!("fail ({detail})"),
@@ -156,11 +160,21 @@ fn silence(case: &Case<'_>, path: Path) -> Ruling {
         let after = ": first check that the pod has an IPv6 address and route.";
         listing("There are only IPv6 addresses for ", case.host(), after)
     });
-    Ok(Claim::failed().more_remedy(to_ipv6).evidence(listing(
+    let to_sender = (failure.reason == Reason::Unreachable && !lacks_ipv6).then_some(
+        "Security groups and network ACLs send no error, so first look for what does: a route, a \
+         firewall on the node or on the way, or a Service with no endpoints.",
+    );
+    Ok(Claim::failed().more_remedy(to_ipv6).more_remedy(to_sender).evidence(listing(
         "DNS works and gives ".to_owned() + &path.to_string() + " addresses for ",
         host_at(case.host(), case.addresses()),
         format!(", and connections to port {} {how}.", case.target.endpoint.port),
     )))
+}
+
+/// A VPC's IPv6 addresses are global ones, so its dual-stack endpoints have a mixed path.
+fn is_dual_stack(case: &Case<'_>) -> bool {
+    let mut ipv4 = case.addresses().map(|address| address.ip).filter(IpAddr::is_ipv4);
+    case.lane.path.state == Path::Mixed && ipv4.all(|ip| case.plan.is_private(ip))
 }
 
 /// A host that is reached over the internet, and whether only by IPv6.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::agent::pass::{DnsState, held_up, is_plain_loss};
+use crate::agent::pass::{DnsState, held_up, is_absolute, is_plain_loss};
 use crate::agent::schedule::Depth;
 use crate::diagnose::case::Case;
 use crate::diagnose::claim::{Claim, Miss, Ruling, listing, require};
@@ -68,7 +68,7 @@ pub fn search_domain_broken(case: &Case<'_>) -> Ruling {
     let broken = survey.dead_suffix().or_else(|| survey.about(Role::Suffixed).find(ends_walk));
     let broken = broken.ok_or(Miss::No)?;
     let suffix = words::name(&broken.name).strip_prefix(case.looked_up_name()).ok_or(Miss::No)?;
-    let suffix = suffix.trim_start_matches('.');
+    let suffix = suffix.strip_prefix('.').ok_or(Miss::No)?;
     let effect = if case.lookup.result.is_ok() { "delays" } else { "ends" };
     Ok(Claim::new(case.dns_status())
         .group(suffix)
@@ -86,7 +86,11 @@ pub fn search_domain_broken(case: &Case<'_>) -> Ruling {
 
 pub fn name_lookup_failed(case: &Case<'_>) -> Ruling {
     let survey = survey(case)?;
-    require(case.lookup.result.is_err() && survey.reply(Role::Subject).is_none())?;
+    require(case.lookup.result.is_err())?;
+    if survey.reply(Role::Subject).is_some() {
+        require(case.pass.dns.looked_up > survey.follow_up.started)?;
+        return only_aaaa_fails(case);
+    }
     let just_began = case.lane.dns.before.is_some_and(DnsState::got_reply)
         && survey.follow_up.started < case.lane.dns.since + CACHE_LIFE;
     if just_began && survey.reply(Role::Uncached).is_none() {
@@ -109,6 +113,22 @@ pub fn name_lookup_failed(case: &Case<'_>) -> Ruling {
              CoreDNS stub domain with a dead target, a DNS Firewall rule, or failing DNSSEC.",
         )
         .more_remedy(case.target.not_found_hint.clone()))
+}
+
+/// A survey asks for A records, so only the lookup itself shows this.
+fn only_aaaa_fails(case: &Case<'_>) -> Ruling {
+    let outcomes = |wanted| {
+        let queries = case.lookup.queries.iter().filter(move |query| query.record_type == wanted);
+        queries.filter(|it| is_absolute(&it.name, case.looked_up_name())).map(|it| it.outcome)
+    };
+    let is_error = |outcome: &Outcome| matches!(outcome, Outcome::Servfail | Outcome::Refused);
+    let error = outcomes(RecordType::Aaaa).find(is_error).ok_or(Miss::No)?;
+    require(outcomes(RecordType::A).any(Outcome::is_usable))?;
+    let before = format!("The A query is answered, and AAAA gets {} for ", words::reply(error));
+    Ok(Claim::failed()
+        .group("AAAA")
+        .evidence(listing(before, case.looked_up_name(), ", on which this client gives up."))
+        .remedy("Make the nameserver, or what it forwards to, give AAAA queries an empty answer."))
 }
 
 pub fn loss(case: &Case<'_>) -> Ruling {

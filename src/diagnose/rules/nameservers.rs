@@ -7,7 +7,7 @@ use crate::agent::store::{Seen, Topic};
 use crate::cluster::Replica;
 use crate::diagnose::case::{Case, REFRESH};
 use crate::diagnose::claim::{Claim, Miss, Ruling, listing, require};
-use crate::diagnose::survey::{Survey, cluster_name, survey};
+use crate::diagnose::survey::{Survey, ask_for_survey, cluster_name, last_resolved, survey};
 use crate::diagnose::words;
 use crate::probe::survey::{Replicas, Role};
 use crate::report::Status;
@@ -93,6 +93,14 @@ pub fn cluster_dns_unreachable(case: &Case<'_>) -> Ruling {
 pub fn upstream_failing(case: &Case<'_>) -> Ruling {
     let survey = survey(case)?;
     require(!survey.reaches_outside())?;
+    // A name that it did not ask for has since been found to resolve.
+    if last_resolved(case).is_some_and(|(lane, name)| {
+        lane.recorded >= survey.follow_up.started
+            && survey.asked.iter().all(|asked| asked.name != name)
+    }) {
+        ask_for_survey(case);
+        return Err(Miss::NotYet(case.dns_status()));
+    }
     let (servers, reply) = (words::nameservers(case), reply_to(survey, Role::Uncached));
     let claim = Claim::new(case.dns_status());
     let claim = if case.policy.cluster_domain.is_some() {
