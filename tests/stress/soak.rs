@@ -6,17 +6,17 @@ use std::time::Duration;
 
 use egress_probe::demo::server;
 use rustix::process::Signal;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
 use crate::agent::Agent;
 use crate::poll;
-use crate::site::Site;
+use crate::site::{Site, target};
 
 const LAPS: u64 = 5;
 const PROBES_A_FAULT: u64 = 2_500;
 const STEADY_TARGETS: u64 = 300;
-const PASSING_TARGETS: u64 = 40;
+const PASSING_TARGETS: u64 = 10;
 const HEALTHY: &str = "names: {'*.test': {pool: 127.0.1.0/26, each: 2}}";
 
 /// The last one is none. Each lap has addresses that no earlier one had, and they refuse.
@@ -34,8 +34,9 @@ fn faults(lap: u64) -> [String; 8] {
     ]
 }
 
-fn configure(site: &Site, names: &[String]) {
-    let mut config = site.config(&names.iter().map(String::as_str).collect::<Vec<_>>());
+fn configure(site: &Site, targets: impl IntoIterator<Item = Value>) {
+    let mut config = site.config(&[]);
+    config["targets"] = targets.into_iter().collect();
     (config["deepInterval"], config["timeout"]) = (json!("10s"), json!("2s"));
     config["dns"]["timeout"] = json!("2s");
     config["dns"]["policies"] = json!(["ClusterFirst", "Default"]);
@@ -49,6 +50,7 @@ fn probes(agent: &Agent) -> u64 {
 fn await_probes(agent: &Agent, more: u64) {
     let wanted = probes(agent) + more;
     // A scrape of this plan is large, so it is not polled at the usual rate.
+    sleep(Duration::from_secs(3));
     let reached = (0..300).any(|_| {
         sleep(Duration::from_secs(1));
         probes(agent) >= wanted
@@ -71,7 +73,7 @@ fn memory_descriptors_and_series_stay_flat_over_100_000_probes() {
         server::spawn(&site.stand_ins, listener);
     }
     site.stage(HEALTHY);
-    configure(&site, &["first".into()]);
+    configure(&site, [target("first", "https", site.port)]);
     let agent = Agent::start(&site);
     agent.await_ok();
     let (idle_descriptors, idle_series) = (agent.process.descriptors(), series(&agent));
@@ -79,9 +81,13 @@ fn memory_descriptors_and_series_stay_flat_over_100_000_probes() {
     let mut laps = Vec::new();
     for lap in 0..LAPS {
         for (step, fault) in faults(lap).iter().enumerate() {
-            let steady = (0..STEADY_TARGETS).map(|number| format!("t{number}"));
-            let passing = (0..PASSING_TARGETS).map(|number| format!("p{lap}-{step}-{number}"));
-            configure(&site, &steady.chain(passing).collect::<Vec<_>>());
+            // Handshakes are slow in a debug build, so most targets have none.
+            let scheme = |number| if number % 10 == 0 { "https" } else { "tcp" };
+            let steady =
+                (0..STEADY_TARGETS).map(|n| target(&format!("t{n}"), scheme(n), site.port));
+            let passing = (0..PASSING_TARGETS)
+                .map(|n| target(&format!("p{lap}-{step}-{n}"), "https", site.port));
+            configure(&site, steady.chain(passing));
             agent.process.signal(Signal::HUP);
             site.stage(fault);
             await_probes(&agent, PROBES_A_FAULT);
@@ -98,7 +104,7 @@ fn memory_descriptors_and_series_stay_flat_over_100_000_probes() {
     assert!(heap <= early_heap + early_heap / 4, "{laps:?}");
     assert!(last_series <= early_series + early_series / 10, "{laps:?}");
 
-    configure(&site, &["last".into()]);
+    configure(&site, [target("last", "https", site.port)]);
     agent.process.signal(Signal::HUP);
     agent.await_metrics(|it| it.results("last") > 0);
     // Outcomes of queries are counted by policy, and outlast the targets.

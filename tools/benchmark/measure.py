@@ -102,7 +102,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"of {', '.join(SECTIONS)}; else all")
     parser.add_argument("--binary", type=Path, help="in place of a release build of this checkout")
-    parser.add_argument("--minutes", type=int, default=10, help="to measure for, after one to warm up")
+    parser.add_argument("--minutes", type=int, default=15, help="to measure for, after one to warm up")
     parser.add_argument("--play", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.play:
@@ -113,8 +113,8 @@ def main() -> int:
     names = [*dict.fromkeys(options.sections or SECTIONS)]
     if unknown := [name for name in names if name not in SECTIONS]:
         parser.error(f"no section {unknown[0]}: choose from {', '.join(SECTIONS)}")
-    if options.minutes < 1:
-        parser.error("--minutes must be 1 or more")
+    if options.minutes < 2:
+        parser.error("--minutes must be 2 or more")
     os.environ["PATH"] += ":/usr/sbin:/sbin"
     if missing := [package for tool, package in PACKAGES.items() if not shutil.which(tool)]:
         parser.error(f"tools are missing: apt-get install {' '.join(missing)}")

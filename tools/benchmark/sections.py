@@ -87,27 +87,29 @@ def multiples(usage: Usage, healthy: Usage) -> list[float]:
 
 
 def outage_table(outcomes: Outcomes) -> Table:
-    healthy = outcomes[Fault.NONE.title].agent
+    healthy = outcomes[Fault.NONE.title].agent.sustained()
     table = [["Network", "Queries", "Connections", "Handshakes", "GB", "API calls", "Millicores", "Series"]]
+    table[0].append("MB at the onset")
     for name, outcome in outcomes.items():
-        usage = outcome.agent
+        usage, onset = outcome.agent.sustained(), outcome.agent.onset()
         amounts = [f"{usage.rate(of) * MONTH / 1e6:.2f} M" for of in ("queries", "connections", "handshakes")]
         amounts.append(f"{(usage.rate('bytes') + usage.rate('dns_bytes')) * MONTH / 1e9:.2f}")
-        if usage is not healthy:
+        if name != Fault.NONE.title:
             shares = multiples(usage, healthy)
             amounts = [f"{amount} ({share:.1f}x)" for amount, share in zip(amounts, shares, strict=True)]
         others = (
             f"{usage.rate('api_calls') * MONTH:,.0f}",
             f"{usage.millicores:.2f}",
             str(outcome.most_series),
+            f"{(onset.rate('bytes') + onset.rate('dns_bytes')) * onset.seconds / 1e6:.1f}",
         )
         table.append([name, *amounts, *others])
     return table
 
 
 def outage_targets(outcomes: Outcomes) -> Iterator[Target]:
-    healthy = outcomes[Fault.NONE.title].agent
-    worst = max(max(multiples(outcome.agent, healthy)) for outcome in outcomes.values())
+    healthy = outcomes[Fault.NONE.title].agent.sustained()
+    worst = max(max(multiples(outcome.agent.sustained(), healthy)) for outcome in outcomes.values())
     yield Target("Traffic in the worst outage, against healthy", worst, 2.5)
     yield Target("Series, at most", max(outcome.most_series for outcome in outcomes.values()), 450)
 

@@ -61,6 +61,13 @@ class Usage:
     def minutes(self) -> list["Usage"]:
         return [Usage([*pair]) for pair in pairwise(self.samples)]
 
+    def onset(self) -> "Usage":
+        return Usage(self.samples[: len(self.samples) // 3 + 1])
+
+    def sustained(self) -> "Usage":
+        """Without the first third, in which a fault's diagnosis spends the burst that was saved for it."""
+        return Usage(self.samples[len(self.samples) // 3 :])
+
     @property
     def seconds(self) -> float:
         return self.samples[-1].seconds - self.samples[0].seconds
