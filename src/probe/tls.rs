@@ -11,8 +11,8 @@ use rustls::crypto::{CryptoProvider, SupportedKxGroup};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{
-    CertificateError, ClientConfig, DigitallySignedStruct, Error, InvalidMessage, OtherError,
-    RootCertStore, SignatureScheme,
+    CertificateError, CipherSuite, ClientConfig, DigitallySignedStruct, Error, InvalidMessage,
+    OtherError, RootCertStore, SignatureScheme,
 };
 use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
@@ -63,8 +63,13 @@ fn config(
     bundle: &[CertificateDer<'static>],
     groups: &[&'static dyn SupportedKxGroup],
 ) -> Result<Arc<ClientConfig>, Box<dyn std::error::Error>> {
-    let provider =
-        Arc::new(CryptoProvider { kx_groups: groups.to_vec(), ..aws_lc_rs::default_provider() });
+    let mut provider =
+        CryptoProvider { kx_groups: groups.to_vec(), ..aws_lc_rs::default_provider() };
+    // Go offers this one first, and it is the cheapest.
+    provider
+        .cipher_suites
+        .sort_by_key(|suite| suite.suite() != CipherSuite::TLS13_AES_128_GCM_SHA256);
+    let provider = Arc::new(provider);
     let chains = WebPkiServerVerifier::builder_with_provider(roots, provider.clone()).build()?;
     let mut config = ClientConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()?
@@ -230,7 +235,7 @@ mod tests {
 
     async fn verdict(
         trusted: &CertificateDer<'static>,
-        (served, key): (&CertificateDer<'static>, &KeyPair),
+        (presented, key): (&CertificateDer<'static>, &KeyPair),
         name: &str,
     ) -> Result<(), Reason> {
         let key = PrivatePkcs8KeyDer::from(key.serialize_der());
@@ -238,7 +243,7 @@ mod tests {
             .with_safe_default_protocol_versions()
             .unwrap()
             .with_no_client_auth()
-            .with_single_cert(vec![served.clone()], key.into())
+            .with_single_cert(vec![presented.clone()], key.into())
             .unwrap();
         let (client, server) = tokio::io::duplex(1 << 16);
         let tls = Tls::new(std::slice::from_ref(trusted));
@@ -258,8 +263,8 @@ mod tests {
             (&expired, (&expired, &key), NAME, Err(Reason::ExpiredCertificate)),
             (&valid, (&lookalike, &other_key), NAME, Err(Reason::UntrustedCertificate)),
         ];
-        for (trusted, served, name, expected) in cases {
-            assert_eq!(verdict(trusted, served, name).await, expected);
+        for (trusted, presented, name, expected) in cases {
+            assert_eq!(verdict(trusted, presented, name).await, expected);
         }
     }
 }

@@ -149,9 +149,9 @@ impl World {
         self.state().sent.queries += 1;
         let outcome = self.outcome(server, name);
         if outcome == Outcome::Timeout {
-            sleep(timeout).await
+            sleep(timeout).await;
         } else {
-            self.round_trip().await
+            self.round_trip().await;
         }
         outcome
     }
