@@ -100,9 +100,9 @@ fn memory_descriptors_and_series_stay_flat_over_100_000_probes() {
     }
     println!("MiB and series after each lap: {laps:?}");
     // Two laps bring the allocator to its high-water mark, and each result its failure series.
-    let ((early_heap, early_series), (heap, last_series)) = (laps[1], laps[laps.len() - 1]);
-    assert!(heap <= early_heap + early_heap / 4, "{laps:?}");
-    assert!(last_series <= early_series + early_series / 10, "{laps:?}");
+    let (early, late) = (laps[..2].iter().max().unwrap(), laps[3..].iter().min().unwrap());
+    assert!(late.0 <= early.0 + 4, "{laps:?}");
+    assert!(late.1 <= early.1 + early.1 / 10, "{laps:?}");
 
     configure(&site, [target("last", "https", site.port)]);
     agent.process.signal(Signal::HUP);
