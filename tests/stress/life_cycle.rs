@@ -113,6 +113,32 @@ fn a_suspended_agent_does_not_make_up_for_lost_time() {
 }
 
 #[test]
+#[ignore = "needs libfaketime"]
+fn a_step_of_the_clock_neither_hurries_nor_stops_probing() {
+    let site = Site::new();
+    let server = says("").start(&site);
+    let mut config = site.config(&[]);
+    config["targets"] = json!([target("a", "tcp", server.port)]);
+    site.configure(&config);
+    site.publish("clock", "+0");
+    let mut run = command(&site, &[], &["run"]);
+    run.env("LD_PRELOAD", "/usr/$LIB/faketime/libfaketime.so.1");
+    run.env("FAKETIME_TIMESTAMP_FILE", site.path("clock")).env("FAKETIME_NO_CACHE", "1");
+    let agent = Agent::launch(&site, run.env("FAKETIME_DONT_FAKE_MONOTONIC", "1"));
+    agent.await_ok();
+
+    for hours in [24, -24] {
+        let (before, stepped) = (server.connections(), Instant::now());
+        site.publish("clock", format!("{hours:+}h"));
+        agent.await_probes("a", 3).assert_nothing_ever_failed();
+        let connections = (server.connections() - before) as u64;
+        assert!(connections <= stepped.elapsed().as_secs() + 2, "{connections} connections");
+        let ahead = agent.await_ok().generated_at.duration_since(jiff::Timestamp::now());
+        assert!((ahead.as_hours() - hours).abs() <= 1, "the clock is {ahead} ahead");
+    }
+}
+
+#[test]
 fn a_reply_that_came_during_a_pause_is_no_time_out() {
     use std::io::{Read, Write};
 
