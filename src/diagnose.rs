@@ -18,7 +18,7 @@ use self::rules::{RULES, fallback, own_faults};
 use self::scene::Scene;
 pub use self::scene::Wants;
 use crate::agent::pass::DnsState;
-use crate::agent::roster::{Entry, Roster};
+use crate::agent::roster::{Entry, LaneKey, Roster};
 use crate::agent::store::Store;
 use crate::cause::Cause;
 use crate::plan::Expect;
@@ -68,6 +68,16 @@ pub fn diagnose(roster: &Roster, store: &Store, now: Instant) -> Diagnosis {
     let scene = Scene::new(roster, store, now);
     let verdicts = roster.entries.iter().map(|entry| judge(&scene, entry)).collect();
     Diagnosis { verdicts, wants: scene.take_wants() }
+}
+
+/// Whether the lane's targets are ok under every policy, and want nothing. If all results were so
+/// before its pass, they still are: nothing else reads a working lane unless it is failing itself.
+pub fn is_well(roster: &Roster, store: &Store, lane: &LaneKey, now: Instant) -> bool {
+    let scene = Scene::new(roster, store, now);
+    let own = roster.entries_of(lane).iter().map(|&index| &roster.entries[index]);
+    let mut entries = own.flat_map(|entry| roster.siblings(entry).chain([entry]));
+    entries.all(|entry| judge(&scene, entry) == Verdict::OK)
+        && scene.take_wants() == Wants::default()
 }
 
 fn judge<'a>(scene: &'a Scene<'a>, entry: &'a Entry) -> Verdict {

@@ -175,7 +175,12 @@ impl<P: Prober> Engine<P> {
                     symptom = pass.symptom().map(|it| format!("{} {}", it.phase, it.reason)),
                     "probed"
                 );
+                // A recovery that was just confirmed on every address lacks only the walk.
+                let is_confirmed = !is_faulty && pass.went_deep_everywhere();
                 let changed = self.store.record(&key, pass, (Instant::now(), Timestamp::now()));
+                if changed {
+                    pace.backoff.owe(if is_confirmed { Depth::Deep } else { Depth::Everywhere });
+                }
                 pace.backoff.after_pass(changed, is_faulty, is_first);
                 Some(Recorded::Pass(key, ledger))
             }

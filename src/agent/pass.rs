@@ -170,6 +170,11 @@ impl Pass {
         self.addresses().iter().any(Address::works)
     }
 
+    pub fn went_deep_everywhere(&self) -> bool {
+        self.reach.exchanged == Some(self.started)
+            && self.reach.exchanges.len() == self.reach.addresses.len()
+    }
+
     /// If no address works, the failure of the one that got furthest.
     pub fn furthest_failure(&self) -> Option<Failure> {
         self.addresses().iter().filter_map(Address::failure).max().filter(|_| !self.works())

@@ -17,7 +17,7 @@ use crate::diagnose::{self, Verdict, diagnose};
 use crate::export::log::Changes;
 use crate::export::metrics::Metrics;
 use crate::probe::Prober;
-use crate::report::Report;
+use crate::report::{Report, Status};
 
 const LONGEST_SLEEP: Duration = Duration::from_secs(10);
 /// While probes are under way, so that a pause of the process is told from their time-outs.
@@ -36,6 +36,8 @@ struct Runner<P> {
     vitals: Arc<Vitals>,
     /// Observations that await a diagnosis to be counted.
     unjudged: Vec<Recorded>,
+    /// The last verdicts, while all are ok. A pass that keeps them so needs no whole diagnosis.
+    calm: Option<Vec<Verdict>>,
     next_review: Instant,
     last_review: Instant,
 }
@@ -53,6 +55,7 @@ pub(super) fn start<P: Prober>(assignment: Assignment<P>) -> Handle<P> {
         events: None,
         vitals,
         unjudged: Vec::new(),
+        calm: None,
         next_review: now,
         last_review: now,
     };
@@ -99,7 +102,15 @@ impl<P: Prober> Runner<P> {
     }
 
     fn record(&mut self, done: Done) {
-        self.unjudged.extend(self.engine.record(done));
+        let recorded = self.engine.record(done);
+        let Engine { roster, store, .. } = &self.engine;
+        if let (Some(verdicts), Some(Recorded::Pass(key, ledger))) = (&self.calm, &recorded)
+            && diagnose::is_well(roster, store, key, Instant::now())
+        {
+            return self.metrics.count_pass(roster, store, key, ledger, verdicts);
+        }
+        self.calm = None;
+        self.unjudged.extend(recorded);
         let results = self.engine.roster.entries.len().saturating_sub(SMALL_PLAN);
         let pause = PAUSE_PER_RESULT.saturating_mul(u32::try_from(results).unwrap_or(u32::MAX));
         self.next_review = self.next_review.min(self.last_review + pause.min(WATCHFUL_SLEEP));
@@ -114,6 +125,8 @@ impl<P: Prober> Runner<P> {
         if wanted == 0 && !diagnosis.verdicts.iter().any(Verdict::is_awaited) {
             self.vitals.settle();
         }
+        let is_calm = wanted == 0 && diagnosis.verdicts.iter().all(|it| it.status == Status::Ok);
+        self.calm = is_calm.then_some(diagnosis.verdicts);
         self.engine.pursue(diagnosis.wants);
         self.engine.deferred.drain(..).for_each(|traffic| self.metrics.count_deferred(traffic));
     }
@@ -166,7 +179,7 @@ impl<P: Prober> Runner<P> {
         self.engine.reconfigure(roster, prober);
         self.node = node;
         self.apply_output_settings(api);
-        self.next_review = Instant::now();
+        (self.calm, self.next_review) = (None, Instant::now());
     }
 
     fn apply_output_settings(&mut self, api: Option<Api>) {

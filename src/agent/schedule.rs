@@ -166,9 +166,6 @@ impl Backoff {
     }
 
     pub fn after_pass(&mut self, changed: bool, is_faulty: bool, is_first: bool) {
-        if changed {
-            self.owe(Depth::Everywhere);
-        }
         if !is_faulty {
             self.gap = 0;
         } else if changed || is_first {
