@@ -26,9 +26,10 @@ def test_promtool_accepts(name):
     subprocess.run(["promtool", "check", "rules", RULES.with_name(name)], check=True)
 
 
-def test_pages_need_only_three_series_and_their_own_group():
+def test_pages_need_only_three_series_and_the_groups_that_run_as_often():
     groups = yaml.safe_load(RULES.read_text())["groups"]
-    (paging,) = (group["rules"] for group in groups if "'severity': 'critical'" in str(group))
+    (interval,) = (group["interval"] for group in groups if "'severity': 'critical'" in str(group))
+    paging = [rule for group in groups if group["interval"] == interval for rule in group["rules"]]
     read = set(re.findall(r"[\w:]*egress_probe_[\w:]+", str(paging)))
     assert read - {rule.get("record") for rule in paging} == PAGING_SERIES
 

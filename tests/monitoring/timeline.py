@@ -118,6 +118,7 @@ def play(directory, series, step, checks=(), alerts=(), only_severity=None):
         group
         for group in yaml.safe_load(RULES.read_text())["groups"]
         if only_severity in (None, *(rule.get("labels", {}).get("severity") for rule in group["rules"]))
+        or all("record" in rule for rule in group["rules"])
     ]
     (directory / "rules.yaml").write_text(json.dumps({"groups": groups}))
     case = {

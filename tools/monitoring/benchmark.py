@@ -79,7 +79,7 @@ def report(server: Prometheus, phase: Phase, started: float) -> None:
         cpu, _ = cost(server, partial(replay, server, group, phase.ended), REPLAYS)
         walls = phase.evaluations[group["name"]]
         print(
-            f"  {group['name']:22} CPU {cpu:.3f} s; wall: median {statistics.median(walls):.3f} s,"
+            f"  {group['name']:29} CPU {cpu:.3f} s; wall: median {statistics.median(walls):.3f} s,"
             f" slowest {max(walls):.3f} s of {len(walls)}"
         )
     panels = [
