@@ -105,3 +105,7 @@ fn note(message: &str) {
         let _ = writeln!(stderr, "{}", text::printable(line));
     }
 }
+
+fn listen_address(text: &str) -> Result<std::net::SocketAddr, &'static str> {
+    text.parse().or(Err("give an IP address and a port, such as 127.0.0.1:9731 or [::]:9731"))
+}

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::net::{IpAddr, SocketAddr};
+use std::os::fd::AsRawFd;
 use std::sync::Arc;
 
 use socket2::{Domain, SockRef, Socket, Type};
@@ -42,6 +43,9 @@ impl Wire {
         if let Some(mss) = mss {
             socket.set_tcp_mss(mss)?;
         }
+        if peer.is_ipv6() {
+            queue_icmpv6_errors(&socket, true);
+        }
         match socket.connect(&peer.into()) {
             Err(error) if error.raw_os_error() != Some(libc::EINPROGRESS) => return Err(error),
             _ => {}
@@ -50,7 +54,13 @@ impl Wire {
         let stream = TcpStream::from_std(socket.into())?;
         stream.ready(Interest::WRITABLE | Interest::ERROR).await?;
         match stream.take_error()? {
-            None => Ok(stream),
+            None => {
+                // Otherwise a passing ICMP error would end the connection.
+                if peer.is_ipv6() {
+                    queue_icmpv6_errors(&stream, false);
+                }
+                Ok(stream)
+            }
             Some(error) if is_icmp_refusal(&stream, &error) => Err(io::Error::new(
                 io::ErrorKind::HostUnreachable,
                 "ICMP port unreachable, which clients call connection refused",
@@ -71,6 +81,17 @@ impl Wire {
             Ok(None) => true,
             Err(error) => is_exhaustion(&error),
         }
+    }
+}
+
+/// For IPv4 the kernel queues them unasked. If this fails, they pass for resets.
+#[expect(unsafe_code, reason = "no safe wrapper offers IPV6_RECVERR")]
+fn queue_icmpv6_errors(socket: &impl AsRawFd, is_on: bool) {
+    let value = libc::c_int::from(is_on);
+    // SAFETY: the kernel reads the four bytes of `value`, which outlives the call.
+    unsafe {
+        let value = (&raw const value).cast();
+        libc::setsockopt(socket.as_raw_fd(), libc::IPPROTO_IPV6, libc::IPV6_RECVERR, value, 4);
     }
 }
 

@@ -78,7 +78,7 @@ impl Supervisor {
 
     fn release_metrics_if_due(&mut self) {
         let is_known =
-            self.loaded.setup.node.zone.is_some() || self.settings.surroundings.has_tried;
+            self.loaded.setup.node.zone.is_some() || self.settings.surroundings.has_read_node;
         self.withholds_metrics_until.take_if(|until| is_known || *until <= Instant::now());
         self.agent.withhold_metrics(self.withholds_metrics_until.is_some());
     }

@@ -10,6 +10,8 @@ use crate::cluster::{Api, NodeFacts};
 
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_mins(5);
+/// Nothing waits for these reads, so a slow API server gets its time.
+const PATIENT_DEADLINE: Duration = Duration::from_secs(20);
 /// A new Node gets its labels from the cloud controller, which may come after the agent.
 const READS_OF_UNLABELLED_NODE: usize = 8;
 
@@ -17,8 +19,7 @@ const READS_OF_UNLABELLED_NODE: usize = 8;
 pub struct Surroundings {
     pub node: NodeFacts,
     pub kube_dns: Vec<IpAddr>,
-    /// The first read of the Node has ended, well or not.
-    pub has_tried: bool,
+    pub has_read_node: bool,
 }
 
 /// What there is to find out.
@@ -38,19 +39,21 @@ impl Questions {
         let (node, kube_dns) = join(self.api.node(&self.node_name), kube_dns).await;
         let errors = node.as_ref().err().into_iter().chain(kube_dns.as_ref().err());
         let errors = errors.cloned().collect();
+        let has_read_node = node.is_ok();
         let (node, kube_dns) = (node.unwrap_or_default(), kube_dns.unwrap_or_default());
-        (Surroundings { node, kube_dns, has_tried: true }, errors)
+        (Surroundings { node, kube_dns, has_read_node }, errors)
     }
 
     /// Tries until it has both answers, or is dropped.
     pub async fn keep_asking(self, found: watch::Sender<Surroundings>) {
+        let api = self.api.with_deadline(PATIENT_DEADLINE);
         let node = async {
             let (mut backoff, mut unlabelled) = (Backoff::default(), 0);
             loop {
-                let read = self.api.node(&self.node_name).await;
+                let read = api.node(&self.node_name).await;
                 found.send_if_modified(|found| {
                     let before = found.clone();
-                    found.has_tried = true;
+                    found.has_read_node |= read.is_ok();
                     found.node = read.clone().unwrap_or_else(|_| before.node.clone());
                     *found != before
                 });
@@ -65,7 +68,7 @@ impl Questions {
         let kube_dns = async {
             let mut backoff = Backoff::default();
             loop {
-                match self.api.kube_dns_addresses().await {
+                match api.kube_dns_addresses().await {
                     Ok(addresses) => return found.send_modify(|found| found.kube_dns = addresses),
                     Err(error) => backoff.wait(Some(error)).await,
                 }

@@ -18,7 +18,7 @@ use crate::input::InputError;
 #[derive(clap::Args)]
 pub struct Args {
     /// Where to serve the status page, the report and the metrics
-    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:9731")]
+    #[arg(long, value_name = "ADDR", value_parser = super::listen_address, default_value = "127.0.0.1:9731")]
     listen: SocketAddr,
     /// What is wrong with the VPC
     #[arg(long, value_name = "NAME", default_value = scene::DEFAULT, value_parser = scenarios())]

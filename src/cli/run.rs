@@ -18,7 +18,7 @@ const HEAD_START: Duration = Duration::from_millis(500);
 #[derive(clap::Args)]
 pub struct Args {
     /// Where to serve metrics, the report and the status page [default: [::]:9731]
-    #[arg(long, value_name = "ADDR")]
+    #[arg(long, value_name = "ADDR", value_parser = super::listen_address)]
     listen: Option<SocketAddr>,
     #[command(flatten)]
     options: Options,

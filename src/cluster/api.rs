@@ -28,7 +28,10 @@ const MAX_REPLY_BYTES: usize = 2 << 20;
 
 /// Errors are sentences for a log or a finding.
 #[derive(Clone)]
-pub struct Api(Arc<Shared>);
+pub struct Api {
+    shared: Arc<Shared>,
+    deadline: Duration,
+}
 
 struct Shared {
     url: http::Uri,
@@ -64,17 +67,24 @@ impl Api {
             credentials: credentials.into(),
             cache: Cache::default(),
         };
-        credentials.join("token").exists().then(|| Self(Arc::new(shared)))
+        credentials
+            .join("token")
+            .exists()
+            .then(|| Self { shared: Arc::new(shared), deadline: DEADLINE })
+    }
+
+    pub fn with_deadline(&self, deadline: Duration) -> Self {
+        Self { shared: self.shared.clone(), deadline }
     }
 
     pub(super) fn cache(&self) -> &Cache {
-        &self.0.cache
+        &self.shared.cache
     }
 
     pub(super) async fn call<T: DeserializeOwned>(&self, call: Call<'_>) -> Result<T, String> {
         let Call { request, purpose, rule } = call;
         let exchange =
-            tokio::time::timeout(DEADLINE, Box::pin(async { self.send(request?).await }));
+            tokio::time::timeout(self.deadline, Box::pin(async { self.send(request?).await }));
         let problem = match exchange.await {
             Ok(Ok((status, body))) if status.is_success() => match serde_json::from_slice(&body) {
                 Ok(value) => return Ok(value),
@@ -89,9 +99,11 @@ impl Api {
             Ok(Ok((StatusCode::NOT_FOUND, _))) => "it does not exist".into(),
             Ok(Ok((status, _))) => format!("the API server answered {status}"),
             Ok(Err(error)) => {
-                format!("{}: {}", self.0.url, excerpt(&root_cause(&*error).to_string()))
+                format!("{}: {}", self.shared.url, excerpt(&root_cause(&*error).to_string()))
             }
-            Err(_) => format!("{} did not answer within {} s", self.0.url, DEADLINE.as_secs()),
+            Err(_) => {
+                format!("{} did not answer within {} s", self.shared.url, self.deadline.as_secs())
+            }
         };
         Err(format!("cannot {purpose}: {problem}"))
     }
@@ -107,7 +119,7 @@ impl Api {
     }
 
     fn config(&self) -> Result<kube::Config, String> {
-        let Shared { url, credentials, .. } = &*self.0;
+        let Shared { url, credentials, .. } = &*self.shared;
         let authority = credentials.join("ca.crt");
         let roots = CertificateDer::pem_file_iter(&authority)
             .and_then(|roots| roots.map(|root| Ok(root?.to_vec())).collect())

@@ -162,9 +162,8 @@ fn derive(
     if cluster_dns.is_empty() {
         return Err("the agent does not know the address of cluster DNS; set dns.clusterDns, or set dns.podResolvConf to a ClusterFirst pod's resolv.conf".into());
     }
-    let file = node.ok_or(NO_NODE_FILE)?;
-    // Only its search list is needed, so a file with a useless nameserver will do.
-    let node = file.conf.clone().map_or_else(|| file.usable(), Ok)?;
+    // The file adds only to the search list, so a fault in it is left to Default to report.
+    let node = node.ok_or(NO_NODE_FILE)?.conf.clone().unwrap_or_default();
     Ok(Kubelet { node: &node, cluster_dns, cluster_domain }.cluster_base(namespace))
 }
 

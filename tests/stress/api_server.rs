@@ -1,6 +1,7 @@
 //! The API server only adds the zone: probing never waits for it.
 
 use std::fs;
+use std::time::Instant;
 
 use egress_probe::demo::vpc::{Server, Vpc};
 use rustix::process::Signal;
@@ -89,4 +90,13 @@ fn the_zone_arrives_when_the_api_server_does() {
     let metrics = agent.await_metrics(|it| it.sum("up", &[("zone", "eu-central-1b")]) == Some(1));
     assert!(!metrics.0.contains("zone=\"unknown\""), "{}", metrics.0);
     metrics.assert_nothing_ever_failed();
+}
+
+#[test]
+#[ignore = "needs unshare and user namespaces"]
+fn a_failed_read_does_not_end_the_wait_for_the_zone() {
+    let (site, (_port, closed)) = (Site::new(), reserved_port());
+    let began = Instant::now();
+    let metrics = in_a_pod(&site, closed.port(), true).metrics();
+    assert!(began.elapsed().as_secs() >= 5, "{}", metrics.0);
 }

@@ -32,6 +32,24 @@ fn a_port_in_use_gets_one_message() {
 }
 
 #[test]
+#[ignore = "needs unshare and user namespaces"]
+fn a_default_pod_that_inherits_the_nodes_stub_says_so() {
+    const ALONE: &str = "PATH=/usr/sbin:/usr/bin:/sbin:/bin
+        ip link set lo up && mount --bind \"$0\" /etc/resolv.conf && exec \"$@\"";
+    let site = Site::new();
+    site.publish("own.conf", "nameserver 127.0.0.53\n");
+    let mut config = site.config(&["a"]);
+    config["dns"] = json!({"clusterDns": ["172.20.0.10"]});
+    site.configure(&config);
+    let own = site.path("own.conf");
+    let wrapper = ["unshare", "-Urnm", "/bin/sh", "-c", ALONE, own.to_str().unwrap()];
+    Process::spawn(&site, &mut command(&site, &wrapper, &["check"])).exit_code();
+    let output = fs::read_to_string(site.path("stdout")).unwrap();
+    assert_holds(&output, "UNKNOWN agent_fault");
+    assert_holds(&output, "loopback stub (127.0.0.53)");
+}
+
+#[test]
 fn a_bad_file_gets_one_message() {
     let cut_short = "-----BEGIN CERTIFICATE-----\nMIIB\n";
     for (name, content, wanted) in [

@@ -17,7 +17,7 @@ fn there_is_no_api_without_both_an_address_and_a_token() {
     fs::write(directory.path().join("token"), TOKEN).unwrap();
     assert!(Api::with_credentials(&Environment::default(), directory.path()).is_none());
     let api = Api::with_credentials(&in_cluster, directory.path()).unwrap();
-    assert_eq!(api.0.url, "https://[::1]:443/");
+    assert_eq!(api.shared.url, "https://[::1]:443/");
 }
 
 #[tokio::test]

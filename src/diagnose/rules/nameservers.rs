@@ -84,6 +84,9 @@ pub fn cluster_dns_unreachable(case: &Case<'_>) -> Ruling {
         .more_evidence(state)
         .more_evidence(words::resolves_elsewhere(case))
         .remedy(mend)
+        .more_remedy((case.policy.derived && state.is_none()).then_some(
+            "The agent read this address from no pod's file: if pods get another, set dns.clusterDns.",
+        ))
         .more_remedy(node_works.then_some(
             "A workload that needs no cluster names can instead run with `dnsPolicy: Default`, \
              which works on this node.",
@@ -95,7 +98,8 @@ pub fn upstream_failing(case: &Case<'_>) -> Ruling {
     require(!survey.reaches_outside())?;
     // A name that it did not ask for has since been found to resolve.
     if last_resolved(case).is_some_and(|(lane, name)| {
-        lane.recorded >= survey.follow_up.started
+        lane.pass.dns.looked_up >= case.lane.dns.since
+            && lane.recorded >= survey.follow_up.started
             && survey.asked.iter().all(|asked| asked.name != name)
     }) {
         ask_for_survey(case);

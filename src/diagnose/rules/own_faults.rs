@@ -1,9 +1,14 @@
 //! When the agent cannot tell, for reasons of its own.
 
+use std::net::SocketAddr;
+
 use super::identity;
 use crate::agent::pass::{Address, DnsState};
 use crate::diagnose::case::Case;
 use crate::diagnose::claim::{Claim, Miss, Ruling};
+use crate::diagnose::words;
+use crate::dns::{Outcome, Policy};
+use crate::plan::Network;
 use crate::report::Status;
 
 pub fn agent_fault(case: &Case<'_>) -> Ruling {
@@ -25,6 +30,16 @@ pub fn agent_fault(case: &Case<'_>) -> Ruling {
         .more_evidence(detail.map(|detail| format!("The system says: {detail}.")))
         .remedy("Raise the agent's limit on open files or its memory, or give it fewer targets."));
     }
+    if asks_the_nodes_stub(case) {
+        let stub = words::nameservers(case);
+        let evidence = format!(
+            "The node's resolv.conf names only a loopback stub ({stub}) that a pod cannot reach."
+        );
+        return Ok(fault("stub", evidence).remedy(
+            "Point the kubelet's resolvConf at the file with the real nameservers (with \
+             systemd-resolved, /run/systemd/resolve/resolv.conf), and recreate the pods.",
+        ));
+    }
     match identity::obstacle(case) {
         Some(obstacle) => Ok(fault("irsa", format!("The IRSA check cannot be made: {obstacle}."))
             .remedy(
@@ -34,6 +49,24 @@ pub fn agent_fault(case: &Case<'_>) -> Ruling {
             )),
         None => Err(Miss::No),
     }
+}
+
+/// The agent's own file may rightly name a resolver on loopback, so only a closed port shows this.
+fn asks_the_nodes_stub(case: &Case<'_>) -> bool {
+    let is_stub = |server: &SocketAddr| server.ip().is_loopback() && server.port() == 53;
+    let is_remote = |policy: &Policy| {
+        let mut servers = policy.resolver.iter().flat_map(|it| &it.conf().nameservers);
+        policy.derived && servers.any(|server| !server.ip().is_loopback())
+    };
+    case.lane.dns.state.went_wrong()
+        && case.plan.network == Network::Pod
+        && case.policy.cluster_domain.is_none()
+        && case
+            .lookup
+            .queries
+            .iter()
+            .all(|it| it.outcome == Outcome::Unreachable && is_stub(&it.server))
+        && case.scene.roster.policies.iter().any(is_remote)
 }
 
 pub fn unusable_policy(why: &str) -> Claim {

@@ -45,8 +45,8 @@ impl Sources {
 
         let mut pod = pod_path.as_deref().map(read_pod_file).transpose()?;
         let pod_file = pod.as_ref().or(own_conf.filter(|own| own.cluster_domain().is_some()));
-        let has_remote_cluster_dns = pod_file
-            .is_some_and(|pod| pod.nameservers.iter().any(|server| !server.ip().is_loopback()));
+        let cluster_dns = pod_file.map_or(&plan.dns.cluster_dns, |pod| &pod.nameservers);
+        let has_remote_cluster_dns = cluster_dns.iter().any(|server| !server.ip().is_loopback());
         let is_in_pod_network =
             (has_api_server || has_remote_cluster_dns) && plan.network == Network::Pod;
         let node =

@@ -172,6 +172,14 @@ fn a_node_file_that_is_missing_or_a_directory_spoils_only_its_policy() {
 }
 
 #[test]
+fn cluster_first_is_derived_without_the_search_list_of_a_missing_node_file() {
+    let agent = Agent::in_a_cluster(NODE).with_node_file(NODE);
+    fs::remove_file(agent.path("node")).unwrap();
+    assert!(agent.fault("Default").contains("is missing"));
+    assert_eq!(agent.file("ClusterFirst"), POD.replace(" ec2.internal", ""));
+}
+
+#[test]
 fn a_mount_of_a_file_that_the_node_has_replaced_is_stale() {
     let mut agent = Agent::in_a_cluster(POD);
     // Like a bind mount, this path stays with the inode.
@@ -184,8 +192,10 @@ fn a_mount_of_a_file_that_the_node_has_replaced_is_stale() {
 
 #[test]
 fn a_loopback_stub_is_a_fault_in_a_pod() {
+    let mut told = Agent::outside_a_cluster(NODE);
+    told.plan.dns.cluster_dns = vec!["172.20.0.10:53".parse().unwrap()];
     for agent in
-        [Agent::in_a_cluster(POD), Agent::in_a_cluster(NODE), Agent::outside_a_cluster(POD)]
+        [Agent::in_a_cluster(POD), Agent::in_a_cluster(NODE), Agent::outside_a_cluster(POD), told]
     {
         let agent = agent.with_node_file(STUB);
         assert!(agent.fault("Default").contains("loopback stub (127.0.0.53)"));
