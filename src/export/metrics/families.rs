@@ -4,6 +4,7 @@ use prometheus::core::{Collector, Metric as _};
 use prometheus::process_collector::ProcessCollector;
 use prometheus::proto::{self, LabelPair, Metric, MetricFamily, MetricType};
 use prometheus::{Histogram, TextEncoder};
+use rustix::time::{ClockId, clock_gettime};
 
 pub struct Families<'a> {
     common: [(&'a str, &'a str); 3],
@@ -40,7 +41,16 @@ impl<'a> Families<'a> {
     }
 
     pub fn finish(mut self) -> String {
-        ProcessCollector::for_self().collect().into_iter().for_each(|family| self.encode(family));
+        for mut family in ProcessCollector::for_self().collect() {
+            // The collector counts whole seconds, and the agent uses one in twenty minutes.
+            if family.name() == "process_cpu_seconds_total" {
+                let used = clock_gettime(ClockId::ProcessCPUTime);
+                let mut series = Series { common: &[], kind: MetricType::COUNTER, metrics: vec![] };
+                series.value(&[], used.tv_sec as f64 + used.tv_nsec as f64 / 1e9);
+                family.set_metric(series.metrics);
+            }
+            self.encode(family);
+        }
         self.text
     }
 
@@ -78,5 +88,21 @@ impl Series<'_> {
         });
         metric.set_label(pairs.collect());
         self.metrics.push(metric);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cpu_time_rises_between_any_two_scrapes() {
+        let seconds = || {
+            let text = Families::new([("", ""); 3]).finish();
+            let value = text.lines().find_map(|it| it.strip_prefix("process_cpu_seconds_total "));
+            value.unwrap().parse::<f64>().unwrap()
+        };
+        let (first, second) = (seconds(), seconds());
+        assert!(first < second, "{first} and {second}");
     }
 }
