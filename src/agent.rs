@@ -8,7 +8,7 @@ mod once;
 pub mod pass;
 mod reach;
 pub mod reload;
-pub mod resolve;
+mod resolve;
 pub mod roster;
 pub mod round;
 mod runner;

@@ -18,5 +18,6 @@ mod tuning;
 pub use hosts::Hosts;
 pub use lookup::{Answer, Lookup, LookupFailure, Outcome, Query, RecordType, Transport};
 pub use policies::{Policies, Policy, policies};
-pub use resolv_conf::{ResolvConf, ResolvConfError};
+pub use resolv_conf::{PORT, ResolvConf, ResolvConfError, is_stub, server_text};
 pub use resolver::{Resolver, Retries};
+pub use search::absolute;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::pass::{DnsState, Resolution, is_absolute, is_plain_loss};
 use super::round::Access;
-use crate::dns::{Answer, Lookup, Retries};
+use crate::dns::{Answer, Lookup, Retries, absolute};
 use crate::probe::Prober;
 
 /// Also returns the newest addresses. `may_walk` is whether a light pass can afford a walk.
@@ -108,10 +108,6 @@ async fn walk<P: Prober>(
 /// CoreDNS's autopath answers the first suffix with an alias for the absolute name.
 fn leads_to(answer: &Answer, host: &str) -> bool {
     std::iter::once(&answer.name).chain(&answer.aliases).any(|name| is_absolute(name, host))
-}
-
-pub fn absolute(host: &str) -> String {
-    format!("{}.", host.trim_end_matches('.'))
 }
 
 fn with_addresses(resolution: Resolution) -> (Resolution, Vec<IpAddr>) {

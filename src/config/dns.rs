@@ -135,7 +135,7 @@ fn nameserver(text: &str) -> Result<SocketAddr, String> {
     let bare = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(text);
     let address = bare
         .parse::<IpAddr>()
-        .map(|address| SocketAddr::new(address, 53))
+        .map(|address| SocketAddr::new(address, crate::dns::PORT))
         .or_else(|_| text.parse());
     address.ok().filter(|address| address.port() != 0).ok_or_else(|| {
         format!("{} is not an address such as 10.0.0.2 or 10.0.0.2:5353", quote(text))

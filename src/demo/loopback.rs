@@ -14,7 +14,6 @@ use super::{resolver, server};
 use crate::wire::Wire;
 
 const ANY_PORT: (Ipv4Addr, u16) = (Ipv4Addr::LOCALHOST, 0);
-const DNS_PORT: u16 = 53;
 const MOST_TRIES: usize = 32;
 /// On loopback, a connect that takes this long has had its SYN dropped.
 const SYN_IS_LOST: Duration = Duration::from_millis(200);
@@ -35,7 +34,7 @@ pub async fn start(stand_ins: &Arc<StandIns>, silent: Vec<Range>) -> io::Result<
     Ok(Wire::detoured(move |peer| {
         let place = match peer.port() {
             _ if silent.iter().any(|range| range.contains(peer.ip())) => None,
-            DNS_PORT => resolvers.get(&peer.ip()).copied(),
+            crate::dns::PORT => resolvers.get(&peer.ip()).copied(),
             _ => Some(servers),
         };
         place.unwrap_or_else(|| black_hole.address())

@@ -9,9 +9,8 @@ use super::claim::{Miss, require};
 use super::scene::Scene;
 use crate::agent::follow_up::Inquiry;
 use crate::agent::pass::{DnsState, is_absolute, is_plain_loss};
-use crate::agent::resolve::absolute;
 use crate::agent::store::{FollowUp, Lane, Seen, Topic};
-use crate::dns::Outcome;
+use crate::dns::{Outcome, absolute};
 use crate::probe::survey::{Asked, Question, Role};
 
 const MOST_SUFFIXES: usize = 2;

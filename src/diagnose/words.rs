@@ -1,13 +1,13 @@
 //! Phrases that several rules use.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::IpAddr;
 
 use jiff::Timestamp;
 
 use super::case::Case;
 use super::claim::{Sentence, listing};
 use crate::agent::pass::{Address, DnsState};
-use crate::dns::Outcome;
+use crate::dns::{Outcome, server_text};
 use crate::probe::{Attempt, Failure};
 use crate::report::{Phase, Reason};
 use crate::text::list;
@@ -29,12 +29,8 @@ pub fn host_at<'a>(host: &str, addresses: impl IntoIterator<Item = &'a Address>)
     }
 }
 
-pub fn server(server: SocketAddr) -> String {
-    if server.port() == 53 { server.ip().to_string() } else { server.to_string() }
-}
-
 pub fn nameservers(case: &Case<'_>) -> String {
-    list(case.resolver.conf().nameservers.iter().copied().map(server), 3)
+    list(case.resolver.conf().nameservers.iter().copied().map(server_text), 3)
 }
 
 pub fn name(absolute: &str) -> &str {

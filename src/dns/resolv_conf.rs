@@ -7,7 +7,17 @@ use std::path::Path;
 use crate::input::InputError;
 use crate::text::excerpt;
 
-pub(super) const PORT: u16 = 53;
+pub const PORT: u16 = 53;
+
+/// A nameserver as resolv.conf has it: with its port only if that is not the usual one.
+pub fn server_text(server: SocketAddr) -> String {
+    if server.port() == PORT { server.ip().to_string() } else { server.to_string() }
+}
+
+/// A node's own file has no ports, so a nameserver with one was put there for the agent.
+pub fn is_stub(server: SocketAddr) -> bool {
+    server.ip().is_loopback() && server.port() == PORT
+}
 /// Every client reads this many, and the kubelet writes no more.
 pub(super) const MAX_NAMESERVERS: usize = 3;
 /// Several times as many as the clients know.

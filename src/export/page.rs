@@ -14,6 +14,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use self::html::{Anchor, Badge, Prose, Text, Time};
 use super::summary::{self, Grid, Row};
 use crate::cause::Cause;
+use crate::dns::server_text;
 use crate::report::{Finding, Report, TargetResult};
 
 const STYLE: &str = include_str!("page/page.css");
@@ -222,7 +223,7 @@ fn policies(out: &mut String, report: &Report) -> fmt::Result {
         let derived =
             if policy.derived { " <small>derived by the kubelet's rules</small>" } else { "" };
         write!(out, r#"<article class="card"><h3>{}{derived}</h3><dl>"#, Text(&policy.name))?;
-        let servers: Vec<_> = policy.nameservers.iter().copied().map(summary::nameserver).collect();
+        let servers: Vec<_> = policy.nameservers.iter().copied().map(server_text).collect();
         for (label, values) in
             [("Nameservers", &servers), ("Search", &policy.search), ("Options", &policy.options)]
         {

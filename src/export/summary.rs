@@ -1,7 +1,6 @@
 //! The wording and arrangement that the terminal and the page share.
 
 use std::collections::HashMap;
-use std::net::SocketAddr;
 
 use crate::cause::Cause;
 use crate::plan::Expect;
@@ -160,10 +159,6 @@ pub fn authority(result: &TargetResult) -> String {
         (host, port) if host.contains(':') => format!("[{host}]:{port}"),
         (host, port) => format!("{host}:{port}"),
     }
-}
-
-pub fn nameserver(server: SocketAddr) -> String {
-    if server.port() == 53 { server.ip().to_string() } else { server.to_string() }
 }
 
 /// Two or three digits, from the microseconds of a VPC to the seconds of a time-out.

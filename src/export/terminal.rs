@@ -9,6 +9,7 @@ pub use style::{Style, Tone};
 pub use table::{Cell, Table};
 
 use super::summary::{self, Grid};
+use crate::dns::server_text;
 use crate::report::{Report, Status};
 
 pub fn render(report: &Report, style: Style) -> String {
@@ -63,7 +64,7 @@ fn header(report: &Report, style: Style) -> String {
     let mut text = style.paragraph("Node  ", Tone::Faint, &place.join(", "));
 
     for (index, policy) in report.policies.iter().enumerate() {
-        let servers: Vec<_> = policy.nameservers.iter().copied().map(summary::nameserver).collect();
+        let servers: Vec<_> = policy.nameservers.iter().copied().map(server_text).collect();
         let servers = if servers.is_empty() { "no nameserver".into() } else { servers.join(", ") };
         let derived = if policy.derived { " (derived by the kubelet's rules)" } else { "" };
         let label = if index == 0 { "DNS   " } else { "      " };

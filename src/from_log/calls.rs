@@ -53,7 +53,7 @@ impl Call {
             _ => return None,
         };
         if let Some(symptom) = &mut symptom
-            && found.address.is_some_and(|address| address.port() == 53)
+            && found.address.is_some_and(|address| address.port() == crate::dns::PORT)
         {
             symptom.phase = Some(Phase::Dns);
         }

@@ -20,7 +20,6 @@ const SENDS: u32 = 4;
 /// To a server that answers other names: at 50 % loss, one name in 4,000 still looks dead.
 const SENDS_TO_LIVING: u32 = 12;
 const MOST_REPLICAS: usize = 3;
-const DNS_PORT: u16 = 53;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -105,7 +104,8 @@ impl<'a, P: Prober> Surveyor<'a, P> {
         let is_used = nameservers.iter().any(|server| known.service.contains(&server.ip()));
         let unused_service = known.service.first().copied().filter(|_| !is_used);
         let is_alive = AtomicBool::new(false);
-        let ask = |address| self.insist((address, DNS_PORT).into(), cluster_name, &is_alive);
+        let ask =
+            |address| self.insist((address, crate::dns::PORT).into(), cluster_name, &is_alive);
         let addresses = ready.iter().map(|replica| replica.address).chain(unused_service);
         let outcomes = join_all(addresses.map(ask)).await;
         if outcomes.contains(&Outcome::Local) {

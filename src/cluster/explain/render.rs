@@ -1,12 +1,11 @@
 //! An explanation as text.
 
-use std::net::SocketAddr;
-
 use super::explanation::Explanation;
 use super::identity::{Credentials, Identity};
 use super::resolver::PodResolver;
 use super::sts::Sts;
 use crate::dns::kubelet::Base;
+use crate::dns::server_text;
 use crate::export::terminal::{self, Style, Tone};
 use crate::report::Status;
 use crate::text::list;
@@ -73,11 +72,7 @@ fn resolver(resolver: &PodResolver) -> Vec<String> {
         Base::Node => "the node's resolver, as under Default",
         Base::Empty => "only its own dnsConfig",
     };
-    let address = |server: &SocketAddr| match server.port() {
-        53 => server.ip().to_string(),
-        _ => server.to_string(),
-    };
-    let servers = match list(nameservers.iter().map(address), 3) {
+    let servers = match list(nameservers.iter().copied().map(server_text), 3) {
         none if none.is_empty() => "whose address is not known".into(),
         servers => format!("at {servers}"),
     };

@@ -11,8 +11,6 @@ use crate::dns::kubelet::{self, Base, Kubelet};
 use crate::plan::{DnsPolicy, PolicySpec};
 use crate::report::PolicyReport;
 
-const DNS_PORT: u16 = 53;
-
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct PodResolver {
@@ -85,7 +83,7 @@ fn policy_spec(facts: &Facts) -> PolicySpec {
     let dns_policy: DnsPolicy =
         facts.spec.dns_policy.as_ref().and_then(|name| name.parse().ok()).unwrap_or_default();
     let config = facts.spec.dns_config.clone().unwrap_or_default();
-    let nameserver = |text: String| Some((text.parse::<IpAddr>().ok()?, DNS_PORT).into());
+    let nameserver = |text: String| Some((text.parse::<IpAddr>().ok()?, crate::dns::PORT).into());
     let options = config.options.into_iter().flatten().filter_map(|option| {
         let name = option.name?;
         Some(option.value.filter(|v| !v.is_empty()).map_or(name.clone(), |v| format!("{name}:{v}")))
@@ -147,7 +145,8 @@ fn resolv_conf(facts: &Facts, spec: &PolicySpec, policies: &[Named]) -> Option<R
     let (cluster, node) = (conf(Base::Cluster), conf(Base::Node));
     let mut cluster_dns = cluster.map(|conf| conf.nameservers.clone()).unwrap_or_default();
     if cluster_dns.is_empty() {
-        cluster_dns.extend(facts.kube_dns.map(|address| SocketAddr::from((address, DNS_PORT))));
+        cluster_dns
+            .extend(facts.kube_dns.map(|address| SocketAddr::from((address, crate::dns::PORT))));
     }
     let cluster_domain = cluster.and_then(ResolvConf::cluster_domain).unwrap_or("cluster.local");
     let node = node.cloned().unwrap_or_else(|| {

@@ -9,7 +9,7 @@ use crate::diagnose::claim::{Claim, Miss, Ruling, listing, require};
 use crate::diagnose::survey::{ask_for_survey, survey};
 use crate::diagnose::witness::may_span_an_outage;
 use crate::diagnose::words;
-use crate::dns::{Outcome, Query, RecordType, Transport};
+use crate::dns::{Outcome, Query, RecordType, Transport, server_text};
 use crate::probe::survey::{Asked, Role};
 use crate::report::{Reason, Status};
 
@@ -26,7 +26,7 @@ pub fn tcp_blocked(case: &Case<'_>) -> Ruling {
     let failed = over_tcp().find(|query| query.outcome.is_silent() && was_truncated(&*query.name));
     let failed = failed.ok_or(Miss::No)?;
     require(!over_tcp().any(|query| query.server == failed.server && query.outcome.is_usable()))?;
-    let server = words::server(failed.server);
+    let server = server_text(failed.server);
     Ok(Claim::new(case.dns_status())
         .evidence(listing("Over UDP the answer is truncated for ", case.looked_up_name(), "."))
         .evidence(listing("The retry over TCP gets no reply from ", &server, "."))
@@ -42,13 +42,13 @@ pub fn nameserver_unreachable(case: &Case<'_>) -> Ruling {
     let alive = survey.reply(Role::Subject).ok_or(Miss::No)?.server;
     let mut failed = case.lookup.queries.iter().filter(|query| query.outcome.is_failure());
     let dead = failed.find(|query| !survey.is_alive(query.server)).ok_or(Miss::No)?;
-    let (dead, reply) = (words::server(dead.server), words::reply(dead.outcome));
+    let (dead, reply) = (server_text(dead.server), words::reply(dead.outcome));
     Ok(Claim::new(case.dns_status())
         .group(&dead)
         .evidence(format!("Every query to the nameserver {dead} gets {reply}."))
         .evidence(listing(
             "Clients try it before they get an answer from ",
-            words::server(alive),
+            server_text(alive),
             ".",
         ))
         .remedy(format!(
@@ -148,8 +148,7 @@ pub fn loss(case: &Case<'_>) -> Ruling {
         let same_policy = case.scene.probed().iter().filter(|it| it.0.policy == case.entry.policy);
         require(!may_span_an_outage(case, began, same_policy, |lane| lane.lookups))?;
     }
-    let server =
-        words::server(lost.iter().find(|it| it.outcome.is_silent()).ok_or(Miss::No)?.server);
+    let server = server_text(lost.iter().find(|it| it.outcome.is_silent()).ok_or(Miss::No)?.server);
     let count =
         format!("{} of {} for {}", lost.len(), case.lookup.queries.len(), case.looked_up_name());
     let only_aaaa =

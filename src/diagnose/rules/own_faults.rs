@@ -1,13 +1,11 @@
 //! When the agent cannot tell, for reasons of its own.
 
-use std::net::SocketAddr;
-
 use super::identity;
 use crate::agent::pass::{Address, DnsState};
 use crate::diagnose::case::Case;
 use crate::diagnose::claim::{Claim, Miss, Ruling};
 use crate::diagnose::words;
-use crate::dns::{Outcome, Policy};
+use crate::dns::{Outcome, Policy, is_stub};
 use crate::plan::Network;
 use crate::report::Status;
 
@@ -53,7 +51,6 @@ pub fn agent_fault(case: &Case<'_>) -> Ruling {
 
 /// The agent's own file may rightly name a resolver on loopback, so only a closed port shows this.
 fn asks_the_nodes_stub(case: &Case<'_>) -> bool {
-    let is_stub = |server: &SocketAddr| server.ip().is_loopback() && server.port() == 53;
     let is_remote = |policy: &Policy| {
         let mut servers = policy.resolver.iter().flat_map(|it| &it.conf().nameservers);
         policy.derived && servers.any(|server| !server.ip().is_loopback())
@@ -65,7 +62,7 @@ fn asks_the_nodes_stub(case: &Case<'_>) -> bool {
             .lookup
             .queries
             .iter()
-            .all(|it| it.outcome == Outcome::Unreachable && is_stub(&it.server))
+            .all(|it| it.outcome == Outcome::Unreachable && is_stub(it.server))
         && case.scene.roster.policies.iter().any(is_remote)
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::base_of;
 use crate::dns::kubelet::Base;
-use crate::dns::resolv_conf::{PORT, ResolvConf};
+use crate::dns::resolv_conf::{ResolvConf, is_stub};
 use crate::input::{self, InputError};
 use crate::plan::{Network, Plan};
 
@@ -123,11 +123,8 @@ fn read_node_file(
     Ok(NodeFile { conf: Some(conf), fault })
 }
 
-/// A node's own file has no ports, so a nameserver with one was put there for the agent.
 fn is_foreign_stub(node: &ResolvConf, own: Option<&ResolvConf>) -> bool {
-    node.nameservers.iter().all(|server| {
-        server.ip().is_loopback()
-            && server.port() == PORT
-            && !own.is_some_and(|own| own.nameservers.contains(server))
-    })
+    node.nameservers
+        .iter()
+        .all(|server| is_stub(*server) && !own.is_some_and(|own| own.nameservers.contains(server)))
 }

@@ -3,7 +3,7 @@
 use std::fmt::{self, Write};
 
 use super::html::Text;
-use crate::dns::{Outcome, Query, Transport};
+use crate::dns::{Outcome, Query, Transport, server_text};
 use crate::export::summary::{self, duration};
 use crate::report::{AddressResult, Phase, Status, TargetResult};
 
@@ -56,7 +56,7 @@ fn walk(out: &mut String, result: &TargetResult, seconds: f64, span: f64) -> fmt
             queries => format!("{queries} queries"),
         },
         duration(seconds),
-        summary::nameserver(first.server)
+        server_text(first.server)
     )?;
     for query in &result.queries {
         let Query { name, record_type, outcome, .. } = query;
@@ -72,7 +72,7 @@ fn walk(out: &mut String, result: &TargetResult, seconds: f64, span: f64) -> fmt
             out.push_str(" <small>TCP</small>");
         }
         if query.server != first.server {
-            write!(out, " <small>at {}</small>", summary::nameserver(query.server))?;
+            write!(out, " <small>at {}</small>", server_text(query.server))?;
         }
         let failed = outcome.is_failure();
         let tone = match outcome {
